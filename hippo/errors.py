@@ -1,0 +1,43 @@
+"""Everything that can go wrong. Each message names the cause and the next step."""
+
+from dataclasses import dataclass
+
+
+class HippoError(Exception):
+    """The operation cannot continue."""
+
+
+class Invalid(HippoError):
+    """A file or an argument cannot be understood."""
+
+    def __init__(self, message: str, line: int = 1) -> None:
+        super().__init__(message)
+        self.line = line
+
+
+class Conflict(HippoError):
+    """A file changed after it was read. Nothing was written."""
+
+
+class Refused(HippoError):
+    """The actor may not do this. Nothing was written."""
+
+
+class ModelUnavailable(HippoError):
+    """The model cannot be reached, so asking again now is useless."""
+
+
+class BadAnswer(HippoError):
+    """The model answered, but not usably. A smaller question may work."""
+
+
+@dataclass(frozen=True, order=True)
+class Problem:
+    """Something wrong in one file, which does not stop the rest of the vault."""
+
+    path: str
+    line: int
+    message: str
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.line}: {self.message}"

@@ -1,0 +1,163 @@
+"""The chronicle: every episode word for word, and the log of what was made of it.
+
+The callout is for people. Two kinds of one-line comment, hidden in Obsidian's reading view, hold the rest as JSON:
+`hippo:episode` has the episode's other fields, and `hippo:reading` has what one curator claimed on reading it.
+"""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import datetime, tzinfo
+from typing import Any, NamedTuple
+
+import orjson
+
+from hippo.errors import Invalid
+from hippo.vault.config import Config
+from hippo.vault.document import decode, encode, new_document, present
+from hippo.vault.episode import ID, KINDS, Episode, restore_episode
+from hippo.vault.markdown import inert
+from hippo.vault.names import link, unlink
+from hippo.vault.times import instant, local
+from hippo.vault.values import Value
+
+# A claim's rank: the authority that its author had over the entity when it was read.
+STRANGER, AUTHORITY, HUMAN_RANK = 0, 1, 2
+
+_PART = re.compile(
+    rf"^> \[!episode\][-+]?(?P<head>.*)\n(?P<quote>(?:>.*\n)*+)\s*+\^(?P<id>{ID}) *$"
+    r"|^%% hippo:(?P<record>[a-z]+) (?P<json>.*)$",
+    re.MULTILINE,
+)
+_TOUCHED = re.compile(r"\n\n↳ .*\Z")
+
+
+class Claim(NamedTuple):
+    """One statement about one entity. `docs/vault-format.md` lists each `op`."""
+
+    entity: str
+    op: str
+    field: str = ""
+    value: Value = ""
+    quote: str = ""
+    keywords: tuple[str, ...] = ()
+    rank: int = STRANGER
+    outcome: str = ""
+    detail: dict[str, Any] | None = None
+
+
+class Reading(NamedTuple):
+    """What a curator made of one episode, or found in the notes. An episode's last reading is the one in force."""
+
+    curator: str
+    run: str
+    read: str  # when
+    order: str  # its place in the fold; a second reading keeps the place of the first
+    threshold: int  # the canon threshold at the time
+    episode: str = ""
+    by: str = ""
+    at: str = ""
+    claims: tuple[Claim, ...] = ()
+
+    @property
+    def is_redo(self) -> bool:
+        return not self.order.startswith(self.read)
+
+
+class Logged(NamedTuple):
+    """A claim, with the reading that it is part of."""
+
+    claim: Claim
+    reading: Reading
+
+
+@dataclass
+class Day:
+    episodes: list[Episode] = field(default_factory=list)
+    readings: list[Reading] = field(default_factory=list)
+    damaged: list[int] = field(default_factory=list)  # lines of records that cannot be read
+
+
+def day_path(config: Config, pool: str, at: str) -> str:
+    day = local(at, config.zone).date().isoformat()
+    return f"{config.folder('chronicle', pool)}/{day[:4]}/{day[5:7]}/{day}.md"
+
+
+def write_entry(episode: Episode, touched: Iterable[str], zone: tzinfo) -> str:
+    visible, moment = _visible(episode.text), local(episode.at, zone)
+    lines = [f"[!episode] {moment.hour:02}:{moment.minute:02} · {link(episode.agent)} · {episode.kind}"]
+    lines += visible.split("\n")
+    if links := " · ".join(map(link, touched)):
+        lines += ["", f"↳ {links}"]
+    callout = "".join(f"> {line}\n" if line else ">\n" for line in lines)
+    exact = {} if visible == episode.text else {"text": episode.text}
+    return f"{callout}\n^{episode.id}\n\n{_record('episode', episode.meta | exact)}"
+
+
+def write_reading(reading: Reading) -> str:
+    claims = [present(**claim._asdict() | {"rank": claim.rank or None}) for claim in reading.claims]
+    return _record("reading", present(**reading._asdict() | {"claims": claims}))
+
+
+def appended(before: bytes | None, path: str, blocks: list[str]) -> bytes:
+    """The day's file with `blocks` at its end. What it held stays byte for byte."""
+    day = path[-13:-3]
+    start = before or new_document({"type": "chronicle", "date": day}, f"# {day}\n")
+    gap = "\n" if start.endswith(b"\n") else "\n\n"
+    return start + encode(gap + "\n".join(blocks), like=start[3:4096])
+
+
+def parse_day(path: str, data: bytes, zone: tzinfo) -> Day:
+    """A day's file, or any run of whole entries from one."""
+    text, day = decode(data), Day()
+    callouts: dict[str, tuple[str, str]] = {}
+    exact: dict[str, Episode] = {}
+    line, counted = 1, 0
+    for part in _PART.finditer(text):
+        if part["id"]:
+            quote = re.sub(r"(?m)^> ?", "", part["quote"]).removesuffix("\n")
+            callouts[part["id"]] = part["head"], _TOUCHED.sub("", quote)
+            continue
+        try:
+            fields = orjson.loads(part["json"].rstrip().removesuffix("%%"))
+            if part["record"] == "episode":
+                episode = restore_episode(fields, fields.get("text", ""))
+                datetime.fromisoformat(episode.at)
+                exact[episode.id] = episode
+            elif part["record"] == "reading":
+                day.readings.append(_reading(fields))
+        except (ValueError, TypeError, AttributeError):
+            line, counted = line + text.count("\n", counted, part.start()), part.start()
+            day.damaged.append(line)
+    for id, (head, quote) in callouts.items():
+        episode = exact.get(id) or _from_callout(path, id, head, zone)
+        # Where the person edited the visible text, theirs counts.
+        untouched = episode.text and _visible(episode.text) == quote
+        day.episodes.append(episode if untouched else episode._replace(text=quote))
+    return day
+
+
+def _reading(fields: dict[str, Any]) -> Reading:
+    claims = tuple(
+        Claim(**claim | {"keywords": tuple(claim.get("keywords", ()))}) for claim in fields.get("claims", ())
+    )
+    return Reading(**fields)._replace(claims=claims)
+
+
+def _from_callout(path: str, id: str, head: str, zone: tzinfo) -> Episode:
+    """An entry with no hidden record, as the original tool wrote them."""
+    clock, agent, kind, *_ = [part.strip() for part in head.split("·")] + ["", ""]
+    try:
+        at = instant(datetime.fromisoformat(f"{path[-13:-3]}T{clock.zfill(5)}").replace(tzinfo=zone))
+    except (ValueError, OverflowError):
+        raise Invalid(f"the entry {id} has no time; name the file YYYY-MM-DD.md and start the entry HH:MM") from None
+    return Episode(id, unlink(agent) or "unknown", kind or KINDS[0], at, "")
+
+
+def _visible(text: str) -> str:
+    return inert(text.replace("\r", "\n").replace("\0", "\ufffd"))
+
+
+def _record(kind: str, fields: dict[str, Any]) -> str:
+    json = orjson.dumps(fields).decode().replace("%%", "%\\u0025").replace("%%", "%\\u0025")
+    return f"%% hippo:{kind} {json} %%\n"

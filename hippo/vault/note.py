@@ -1,0 +1,186 @@
+"""Entity notes: reading one, and the regions that derive from its frontmatter."""
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from hippo.errors import Invalid, Problem
+from hippo.vault.config import Config
+from hippo.vault.document import Document, as_choice, as_mappings, as_text, as_texts, parse_document, with_keys
+from hippo.vault.fact import MARKS, MASK, Fact, read_fact
+from hippo.vault.markdown import Body, cell, inline, table
+from hippo.vault.names import field_name, fold, link, name_key, stem, unlink
+from hippo.vault.quest import STATUSES, Clock, read_clocks
+from hippo.vault.times import local_day
+from hippo.vault.values import canonical, shown
+
+KEYS = (
+    "id", "type", "title", "aliases", "tags", "status", "owner", "deadline", "lane", "authority", "host",
+    "clocks", "relations", "facts", "updated", "updated_by",
+)  # fmt: skip
+DERIVED = ("facts", "relations", "clocks")
+TABLE_HEAD = ["Fact", "Value", "Status", "By", "Since"]
+
+
+class Relation(NamedTuple):
+    rel: str
+    target: str
+    by: str | None = None
+    src: tuple[str, ...] = ()
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.rel, name_key(self.target)
+
+    @property
+    def line(self) -> str:
+        return f"- {self.rel}:: {link(inline(self.target))}"
+
+
+@dataclass(frozen=True, slots=True)
+class Note:
+    path: str
+    document: Document
+    meta: dict[str, Any]  # the frontmatter, with known keys in lower case
+    body: Body
+    type: str
+    title: str
+    aliases: tuple[str, ...]
+    tags: tuple[str, ...]
+    facts: dict[str, Fact]
+    relations: tuple[Relation, ...]
+    clocks: tuple[Clock, ...]
+
+    @property
+    def slug(self) -> str:
+        return stem(self.path)
+
+    def text(self, key: str) -> str:
+        """A frontmatter value as text. On a note that has no use for the key, anything else is nothing."""
+        value = self.meta.get(key)
+        try:
+            return as_text(value, key)
+        except Invalid:
+            return ""
+
+    @property
+    def status(self) -> str:
+        return self.text("status").lower() or (STATUSES[0] if self.type == "quest" else "")
+
+    @property
+    def authority(self) -> tuple[str, ...]:
+        return as_texts(self.meta.get("authority"), "authority") if self.type == "party" else ()
+
+    @property
+    def summary_is_outdated(self) -> bool:
+        """Whether the summary gives an earlier value of some fact and not today's."""
+        if not (summary := self.body.region("summary")):
+            return False
+        said = canonical(summary)
+
+        def says(fact: Fact) -> bool:
+            return bool(re.search(rf"(?<!\w){re.escape(canonical(shown(fact.value)))}(?!\w)", said))
+
+        return any(any(map(says, fact.was)) and not says(fact) for fact in self.facts.values())
+
+    def exposed(self, config: Config) -> list[str]:
+        """The secret fields that hold a value in the clear."""
+        return [name for name, fact in self.facts.items() if config.is_secret(self.type, name) and not fact.is_secret]
+
+    def problems(self, config: Config) -> list[Problem]:
+        problems = [
+            Problem(
+                self.path,
+                self.document.body_line + self.body.text.count("\n", 0, position),
+                f"the {name} region needs one begin and one end marker; hippo leaves it alone until you mend it",
+            )
+            for name, position in self.body.broken.items()
+        ]
+        return problems + [
+            Problem(self.path, 1, f"the secret field `{name}` is in the clear; remove it from the note")
+            for name in self.exposed(config)
+        ]
+
+
+def has_authority(domains: tuple[str, ...], note_type: str, tags: tuple[str, ...]) -> bool:
+    return not set(map(fold, domains)).isdisjoint(map(fold, (note_type, *tags)))
+
+
+# A note that was just written is parsed for the policy, and again for the index.
+@lru_cache(maxsize=4096)
+def parse_note(path: str, data: bytes, config: Config) -> Note:
+    document = parse_document(data)
+    meta = with_keys(document.meta, KEYS)
+    note_type = as_text(meta.get("type"), "type").lower()
+    if note_type not in config.types:
+        fitting = config.locate(path).type or config.default_type
+        found = f"{note_type!r} is not a type in the config" if note_type else "the note has no type"
+        raise Invalid(f"{found}; put `type: {fitting}` in its frontmatter")
+    if note_type == "quest":
+        as_choice(meta.get("status"), "status", STATUSES, STATUSES[0])
+    if note_type == "party":
+        as_texts(meta.get("authority"), "authority")
+    aliases = as_texts(meta.get("aliases"), "aliases")
+    return Note(
+        path,
+        document,
+        meta,
+        Body(document.body),
+        note_type,
+        as_text(meta.get("title"), "title") or (aliases[0] if aliases else stem(path)),
+        aliases,
+        split_tags(meta.get("tags")),
+        _facts(meta.get("facts"), config),
+        tuple(map(read_relation, as_mappings(meta.get("relations"), "relations"))),
+        read_clocks(meta.get("clocks")),
+    )
+
+
+def split_tags(raw: Any) -> tuple[str, ...]:
+    return tuple(tag for text in as_texts(raw, "tags") for part in text.split(",") if (tag := part.strip(" #")))
+
+
+def _facts(raw: Any, config: Config) -> dict[str, Fact]:
+    if not raw:
+        return {}
+    if not isinstance(raw, dict):
+        raise Invalid("`facts` must be a set of `field: value` lines")
+    facts = {}
+    for key, value in raw.items():
+        if fact := read_fact(value, key, config.zone):
+            if field_name(key) in facts:
+                raise Invalid(f"the fact `{field_name(key)}` appears in two spellings; remove one")
+            facts[field_name(key)] = fact
+    return facts
+
+
+def read_relation(raw: dict[str, Any]) -> Relation:
+    rel, target = as_text(raw.get("rel"), "rel"), unlink(as_text(raw.get("target"), "target"))
+    if not rel or not target:
+        raise Invalid('each of `relations` needs a `rel` and a `target`, such as `target: "[[note]]"`')
+    return Relation(field_name(rel), target, as_text(raw.get("by"), "by") or None, as_texts(raw.get("src"), "src"))
+
+
+def fact_row(name: str, fact: Fact, note_type: str, config: Config) -> list[str]:
+    value = MASK if config.is_secret(note_type, name) else cell(fact.text)
+    author = link(cell(fact.by)) if fact.by and fact.by != "human" else "human"
+    return [name, value, MARKS[fact.status], author, local_day(fact.at, config.zone)]
+
+
+def derived_regions(
+    note_type: str, facts: dict[str, Fact], relations: tuple[Relation, ...], clocks: tuple[Clock, ...], config: Config
+) -> dict[str, str]:
+    return {
+        "facts": table(TABLE_HEAD, [fact_row(name, fact, note_type, config) for name, fact in facts.items()]),
+        "relations": "\n".join(relation.line for relation in relations),
+        "clocks": "\n".join(clock.line for clock in clocks),
+    }
+
+
+def is_tidy(note: Note, config: Config) -> bool:
+    """Whether the derived regions that the note has still show its frontmatter."""
+    if not note.body.regions.keys() & DERIVED:
+        return True
+    wanted = derived_regions(note.type, note.facts, note.relations, note.clocks, config)
+    return all(note.body.region(name) == wanted[name] for name in DERIVED if name in note.body.regions)

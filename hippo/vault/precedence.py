@@ -1,0 +1,195 @@
+"""The precedence rules. A field's value is a pure fold of `Standing.apply` over its claims, in the log's order."""
+
+from collections.abc import Iterable
+from datetime import UTC
+
+from hippo.vault.chronicle import AUTHORITY, HUMAN_RANK, STRANGER, Logged
+from hippo.vault.fact import SHOWN_HISTORY, SHOWN_SOURCES, Fact, joined, read_fact
+from hippo.vault.values import canonical, same_value, shown
+
+FACT_OPS = ("set", "add", "remove", "ruling", "edit", "found")
+
+# Each outcome, and the rule behind it in the person's words.
+RULES = {
+    "created": "the first report",
+    "confirmed": "a report of the same value",
+    "promoted": "confirmed by a trusted reporter, or by enough different ones",
+    "updated": "the same author's newer report replaces their older one",
+    "overruled": "the human, or an agent with authority, outranks the earlier author",
+    "added": "one more thing in the field",
+    "removed": "taken out of the field",
+    "outdated": "older than what the same author has said since",
+    "ignored": "the value's author outranks this one",
+    "disputed": "the authors disagree and the rules cannot decide",
+    "ruled": "the human settled a dispute",
+    "edited": "the human edited the note",
+    "found": "it stood in the note before the log knew of it",
+}
+
+
+class Standing:
+    """What the claims so far make of one field."""
+
+    def __init__(self, log: Iterable[Logged] = ()) -> None:
+        self._fact: Fact | None = None  # without `was`
+        self.history: list[Fact] = []
+        self.rivals: list[Fact] = []  # the sides of an open dispute
+        self.basis: Logged | None = None  # the claim that gave the value
+        self.rule = ""  # how it came to stand
+        self._ranks: dict[str | None, int] = {}
+        self._latest: dict[str | None, str] = {}
+        for logged in log:
+            self.apply(logged)
+
+    @property
+    def fact(self) -> Fact | None:
+        return self._fact and self._fact._replace(was=tuple(self.history[-SHOWN_HISTORY:]))
+
+    def apply(self, logged: Logged) -> str:
+        """Take in one more claim, and say what came of it."""
+        claim, reading = logged
+        if claim.op in ("edit", "found", "ruling"):
+            outcome = self._take(logged)
+        else:
+            status = "canon" if claim.rank > STRANGER or reading.threshold <= 1 else "rumor"
+            report = Fact(claim.value, status, reading.by, reading.at, (reading.episode,), keywords=claim.keywords)
+            outcome = self._weigh(report, claim.op, claim.rank, reading.threshold)
+            self._latest[reading.by] = max(reading.at, self._latest.get(reading.by, ""))
+            self._ranks[reading.by] = claim.rank
+        if outcome not in ("confirmed", "promoted", "outdated", "ignored", "disputed"):
+            self.basis, self.rule = logged, outcome
+        return outcome
+
+    def _take(self, logged: Logged) -> str:
+        """A whole fact that is not up for judgement: the human's, or one from before the log."""
+        claim = logged.claim
+        fact = read_fact(claim.detail, claim.field, UTC)
+        if claim.op == "found" and fact:
+            self.history = list(fact.was)
+        elif self._fact and not (fact and same_value(fact.value, self._fact.value)):
+            self._retire(self._fact)
+        self._fact, self.rivals = fact and fact._replace(was=()), []
+        if fact:
+            self._ranks[fact.by] = claim.rank
+            self._latest[fact.by] = max(fact.at or "", self._latest.get(fact.by, ""))
+        return {"edit": "edited", "found": "found", "ruling": "ruled"}[claim.op]
+
+    def _weigh(self, report: Fact, op: str, rank: int, threshold: int) -> str:
+        held = self._fact
+        late = (report.at or "") < self._latest.get(report.by, "")
+        if op == "remove":
+            return self._remove(report, rank)
+        if held is None or held.status == "retconned":
+            return self._outdate(report) if late else self._replace(report, "created")
+        if held.status == "disputed":
+            if rank == HUMAN_RANK and not late:
+                return self._replace(report, "ruled")
+            return self._outdate(report) if late else self._dispute(held, report)
+        if same_value(held.value, report.value):
+            self._fact = _confirmed(held, report, rank, threshold)
+            return "confirmed" if self._fact.status == held.status else "promoted"
+        if op == "add" or _position(held.items, report) is not None:
+            return self._add(held, report, rank, threshold)
+        if late:
+            return self._outdate(report)
+        holder = max(self._rank(part.by) for part in held.parts)
+        alone = all(part.by == report.by for part in held.parts)
+        if rank == HUMAN_RANK:
+            return self._replace(report, "updated" if holder == HUMAN_RANK else "overruled")
+        if alone and (report.at or "") >= (held.at or ""):
+            return self._replace(report if rank > STRANGER else report._replace(status=held.status), "updated")
+        if (rank, holder) == (AUTHORITY, STRANGER):
+            return self._replace(report, "overruled")
+        if (rank, holder) == (STRANGER, AUTHORITY):
+            return "ignored"
+        return self._dispute(held, report)
+
+    def _rank(self, author: str | None) -> int:
+        return HUMAN_RANK if author is None else self._ranks.get(author, STRANGER)
+
+    def _replace(self, report: Fact, outcome: str) -> str:
+        held = self._fact
+        if held and same_value(held.value, report.value):
+            report = report._replace(src=_merged(held.src, report.src)[-SHOWN_SOURCES:])
+        elif held:
+            self._retire(held)
+        self._fact = report._replace(keywords=report.keywords or held.keywords) if held else report
+        self.rivals = []
+        return outcome
+
+    def _retire(self, fact: Fact) -> None:
+        self.history.append(Fact(fact.value, by=fact.by, at=fact.at))
+
+    def _outdate(self, report: Fact) -> str:
+        self._retire(report)
+        self.history.sort(key=lambda old: old.at or "")
+        return "outdated"
+
+    def _dispute(self, held: Fact, report: Fact) -> str:
+        self.rivals = self.rivals or [held]
+        self.rivals.append(report)
+        self._fact = held._replace(status="disputed")
+        return "disputed"
+
+    def _add(self, held: Fact, report: Fact, rank: int, threshold: int) -> str:
+        items, part = list(held.parts), report._replace(keywords=())
+        position = _position(held.items, report)
+        if position is None:
+            items.append(part)
+        else:
+            items[position] = _confirmed(items[position], part, rank, threshold)
+        self._hold(items, _merged(held.keywords, report.keywords))
+        return "added" if position is None else "confirmed"
+
+    def _remove(self, report: Fact, rank: int) -> str:
+        held = self._fact
+        position = _position(held.parts, report) if held else None
+        if held is None or position is None:
+            return "ignored"
+        items = list(held.parts)
+        item = items.pop(position)
+        if item.by == report.by and (report.at or "") < (item.at or ""):
+            return "outdated"
+        if rank < HUMAN_RANK and (held.status == "disputed" or (item.by != report.by and rank <= self._rank(item.by))):
+            return "ignored"
+        self._retire(item)
+        self._hold(items, held.keywords)
+        self.rivals = []
+        return "removed"
+
+    def _hold(self, items: list[Fact], keywords: tuple[str, ...]) -> None:
+        """Several things as one fact, which is as sure as the least sure of them."""
+        if len(items) < 2:
+            self._fact = items[0]._replace(keywords=keywords) if items else None
+            return
+        self._fact = Fact(
+            joined(tuple(items)),
+            "canon" if all(item.status == "canon" for item in items) else "rumor",
+            max(items, key=lambda item: self._rank(item.by)).by,
+            max(item.at or "" for item in items) or None,
+            _merged(*(item.src for item in items[-SHOWN_SOURCES:]))[-SHOWN_SOURCES:],
+            items=tuple(items),
+            keywords=keywords,
+        )
+
+
+def _confirmed(held: Fact, report: Fact, rank: int, threshold: int) -> Fact:
+    reporters = _merged(held.seen_by or (held.by or "human",), (report.by or "human",))
+    sure = held.status == "canon" or rank > STRANGER or len(reporters) >= threshold
+    return held._replace(
+        status="canon" if sure else "rumor",
+        by=report.by if rank == HUMAN_RANK else held.by,
+        at=max(held.at or "", report.at or ""),
+        src=_merged(held.src, report.src)[-SHOWN_SOURCES:],
+        seen_by=() if sure else reporters,
+        keywords=held.keywords or report.keywords,
+    )
+
+
+def _position(items: tuple[Fact, ...], report: Fact) -> int | None:
+    wanted = canonical(shown(report.value))
+    return next((n for n, item in enumerate(items) if canonical(shown(item.value)) == wanted), None)
+
+
+def _merged(*groups: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(item for group in groups for item in group))
