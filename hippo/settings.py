@@ -1,0 +1,50 @@
+"""Settings of this machine: the shell, then `.env` in the working folder, then the user's `env` file."""
+
+import os
+from pathlib import Path
+
+from hippo.errors import Invalid
+
+
+class Settings:
+    def __init__(self) -> None:
+        self._shell = {name: value for name, value in os.environ.items() if value}
+        self._folder = _read(Path(".env"))
+        chosen = self._shell.get("HIPPO_CONFIG_DIR") or self._folder.get("HIPPO_CONFIG_DIR")
+        self.config_dir = Path(chosen or "~/.config/hippocampus").expanduser()
+        self._values = _read(self.config_dir / "env") | self._folder | self._shell
+
+    def get(self, name: str) -> str | None:
+        return self._values.get(name)
+
+    def number(self, name: str, default: int) -> int:
+        text = self._values.get(name, str(default)).strip()
+        if not text.isdecimal() or int(text) < 1:
+            raise Invalid(f"{name} is {text!r}; set it to a whole number such as {default}")
+        return int(text)
+
+    def key_for(self, url_name: str, *key_names: str) -> str | None:
+        """The first key that is set.
+
+        The working folder may be someone else's repository, so a URL from its `.env` gets only a key from there.
+        """
+        foreign = url_name in self._folder and url_name not in self._shell
+        source = self._folder if foreign else self._values
+        return next((source[name] for name in key_names if name in source), None)
+
+    @property
+    def cache_dir(self) -> Path:
+        return Path(self.get("XDG_CACHE_HOME") or "~/.cache").expanduser() / "hippocampus"
+
+
+def _read(path: Path) -> dict[str, str]:
+    if not path.is_file():
+        return {}
+    from dotenv import dotenv_values
+
+    try:
+        # With interpolation, `KEY=${ANTHROPIC_API_KEY}` would get around `key_for`.
+        values = dotenv_values(path, encoding="utf-8-sig", interpolate=False)
+    except UnicodeDecodeError:
+        raise Invalid(f"{path} is not UTF-8; save it as UTF-8") from None
+    return {name.upper(): value for name, value in values.items() if value}

@@ -1,0 +1,131 @@
+"""The git commands that hippo needs. They touch only the paths given, and never prompt."""
+
+import os
+import re
+import shutil
+import tempfile
+import time
+from collections.abc import Collection
+from functools import cached_property
+from pathlib import Path
+
+from hippo.errors import HippoError
+
+CURATOR_IDENTITY = ("Hippocampus", "hippocampus@users.noreply.github.com")
+FALLBACK_IDENTITY = ("hippo", "hippo@localhost")
+NETWORK_TIMEOUT = 300
+
+_UNFINISHED = {
+    "rebase-merge": "rebase",
+    "rebase-apply": "rebase",
+    "MERGE_HEAD": "merge",
+    "CHERRY_PICK_HEAD": "cherry-pick",
+    "REVERT_HEAD": "revert",
+}
+_QUIET = {"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never", "GIT_EDITOR": "true", "GIT_OPTIONAL_LOCKS": "0"}
+# git does not flush objects by default. Its housekeeping would go on in the background after hippo has exited.
+_OPTIONS = ["-c", "core.fsync=committed", "-c", "core.fsyncMethod=batch", "-c", "gc.autoDetach=false"]
+_NO_HOUSEKEEPING = ["-c", "gc.auto=0", "-c", "maintenance.auto=false"]
+
+
+class GitFailed(HippoError):
+    """A git command failed. The message is git's own."""
+
+
+class Git:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+
+    def run(self, *args: str, stdin: bytes = b"", env: dict[str, str] | None = None, network: bool = False) -> str:
+        if not self.installed:
+            raise HippoError("git is not installed; install it, or use `hippo sleep --no-git`")
+        import git
+
+        timeout = NETWORK_TIMEOUT if network and os.name != "nt" else None
+        for pause in (0.1, 0.3, 1, 0):  # an editor's git plugin may hold the index for a moment
+            with tempfile.TemporaryFile() as source:
+                source.write(stdin)
+                source.seek(0)
+                status, out, error = git.Git(self.root).execute(
+                    ["git", *_OPTIONS, *args],
+                    istream=source,
+                    env=_QUIET | (env or {}),
+                    with_extended_output=True,
+                    with_exceptions=False,
+                    kill_after_timeout=timeout,
+                    start_new_session=network,  # with no terminal, ssh cannot ask
+                )
+            if not status:
+                return str(out)
+            if "index.lock" not in error:
+                break
+            time.sleep(pause)
+        reason = "\n".join(line for line in f"{out}\n{error}".splitlines() if line and not line.startswith("hint:"))
+        raise GitFailed(re.sub(r"(?<=://)[^/\s]*@", "***@", reason) or f"git exited with {status} and gave no reason")
+
+    def ask(self, *args: str) -> str:
+        """The answer of a command that fails when there is none."""
+        try:
+            return self.run(*args)
+        except GitFailed:
+            return ""
+
+    @cached_property
+    def installed(self) -> bool:
+        return bool(shutil.which("git"))
+
+    @property
+    def directory(self) -> Path:
+        own = self.root / ".git"
+        return own if own.is_dir() else Path(self.run("rev-parse", "--absolute-git-dir"))
+
+    def head(self) -> str:
+        return self.ask("rev-parse", "-q", "--verify", "HEAD")
+
+    def branch(self) -> str:
+        """The current branch, once no git business is left unfinished."""
+        directory = self.directory
+        for name, state in _UNFINISHED.items():
+            if (directory / name).exists():
+                raise HippoError(f"a git {state} is in progress in the vault; finish it, or run `git {state} --abort`")
+        if self.run("ls-files", "--unmerged"):
+            raise HippoError("git has unresolved conflicts in the vault; see `git status` and resolve them")
+        if branch := self.ask("symbolic-ref", "-q", "HEAD"):
+            return branch.removeprefix("refs/heads/")
+        raise HippoError("the vault is on a detached HEAD; run `git switch main`, or your own branch")
+
+    def changed(self) -> set[str]:
+        """The paths that differ from the last commit. Ignored files are not among them."""
+        listing = self.run("status", "--porcelain", "-z", "--untracked-files=all", "--no-renames")
+        return {line[3:] for line in listing.split("\0") if line}
+
+    def commit(self, paths: Collection[str], message: str, author: tuple[str, str] | None = None) -> str | None:
+        """Commit these paths alone, whatever else is staged. The owner's hooks and signing apply.
+
+        `git commit -- <paths>` would do, but takes time in proportion to paths times files.
+        """
+        listing = b"".join(os.fsencode(path) + b"\0" for path in paths)
+        stage = ("update-index", "--add", "--remove", "-z", "--stdin")
+        with tempfile.TemporaryDirectory(dir=self.directory, prefix="hippo-") as scratch:
+            index, head, commit = Path(scratch, "index"), self.head(), None
+            env = {"GIT_INDEX_FILE": str(index)} | self.identity(author)
+            if head:
+                if (self.directory / "index").exists():  # it knows which files are unchanged, so git need not read them
+                    shutil.copy2(self.directory / "index", index)
+                self.run("read-tree", "--reset", "HEAD", env=env)
+            self.run(*stage, stdin=listing, env=env)
+            if not head or self.run("diff-index", "--cached", "--name-only", "HEAD", env=env):
+                self.run(*_NO_HOUSEKEEPING, "commit", "-q", "-F", "-", stdin=message.encode(), env=env)
+                commit = self.head()
+        self.run(*stage, stdin=listing)
+        return commit
+
+    def identity(self, author: tuple[str, str] | None = None) -> dict[str, str]:
+        """Who commits. The committer stays the owner where git knows them, so that their signing key is found."""
+        env = {}
+        if not self.ask("-c", "user.useConfigOnly=true", "var", "GIT_COMMITTER_IDENT"):
+            author = author or FALLBACK_IDENTITY
+            env["GIT_COMMITTER_NAME"], env["GIT_COMMITTER_EMAIL"] = author
+        if author:
+            env["GIT_AUTHOR_NAME"], env["GIT_AUTHOR_EMAIL"] = author
+        return env

@@ -1,0 +1,201 @@
+"""A vault in a folder on this machine, usually with a git repository around it."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from itertools import groupby
+from pathlib import Path
+
+from hippo.errors import Conflict, HippoError
+from hippo.store.folder import Folder
+from hippo.store.git import CURATOR_IDENTITY, Git, GitFailed
+from hippo.store.journal import Entry, Journal
+from hippo.store.remote import Remote, abandon_rebase
+from hippo.vault.change import BOOTSTRAP, CURATOR, HUMAN, Change
+from hippo.vault.episode import ulid
+from hippo.vault.times import instant
+
+WRITE_TIMEOUT = 600
+
+
+class LocalStore:
+    def __init__(self, root: Path, use_git: bool = True) -> None:
+        self.root = root
+        self.folder = Folder(root)
+        self.use_git = use_git
+        self.commits: list[str] = []  # those that this store made
+        self.git = Git(root) if (root / ".git").exists() else None
+        self.state = root / ".git" / "hippo" if (root / ".git").is_dir() else root / ".hippo"
+        self.journal = Journal(self.folder, self.state)
+        self._locked = False
+
+    def scan(self) -> dict[str, str]:
+        return self.folder.scan()
+
+    def read(self, path: str) -> bytes | None:
+        return self.folder.read(path)
+
+    def edited_at(self, path: str) -> str:
+        """When a file last changed. A checkout sets the file's own time, so a committed file goes by its commit."""
+        seconds = (self.root / path).stat().st_mtime
+        if self.git and self.use_git and not self.git.ask("--literal-pathspecs", "status", "--porcelain", "--", path):
+            committed = self.git.ask("--literal-pathspecs", "log", "-1", "--format=%at", "--", path)
+            seconds = min(seconds, int(committed) + 1) if committed else seconds
+        return instant(datetime.fromtimestamp(seconds, UTC))
+
+    def add(self, change: Change, commit_later: bool = False) -> None:
+        """Write new files durably, with no lock and no git, so that a writer never waits for a sleep."""
+        targets = [self.folder.prepare(path) for path in change.edits]
+        if taken := next((path for path in targets if os.path.lexists(path)), None):
+            raise Conflict(f"{taken} exists already; try again")
+        stage = f"{self._state()}/{ulid()}"
+        staged = {f"{stage}-{n}": edit.after or b"" for n, edit in enumerate(change.edits.values())}
+        try:
+            self.folder.stage(staged)
+            for source, target in zip(staged, targets, strict=True):
+                os.replace(source, target)
+        except BaseException:
+            for source in staged:
+                Path(source).unlink(missing_ok=True)
+            raise
+        folders = {os.path.dirname(target) for target in targets}
+        self.folder.settle(folders | {os.path.dirname(folder) for folder in folders})
+        if commit_later and self.git:
+            self.journal.note(change)
+
+    def save(self, change: Change, depends_on: Callable[[str], bool] = lambda path: False) -> None:
+        """Write a change whole, or not at all. `commit` puts it in git.
+
+        The human's uncommitted edits are committed first, as theirs, in the files that it changes or `depends_on`.
+        """
+        with self._writing():
+            for path, edit in change.edits.items():
+                if self.read(path) != edit.before:
+                    raise Conflict(f"{path} changed meanwhile; try again")
+            mixed = []
+            if self.git and change.actor not in (HUMAN, BOOTSTRAP) and (self.use_git or self.git.installed):
+                rewritten = {path for path, edit in change.edits.items() if None not in edit}
+                mixed = [path for path in self._edited(self.git) if path in rewritten or depends_on(path)]
+            if self.git and self.use_git:
+                self.git.branch()
+                if mixed:
+                    self.commit()
+                    self._commit_edits(set(mixed))
+                    mixed = []
+            self.journal.apply(change, mixed)
+
+    def commit(self) -> None:
+        """Commit what was saved, each change under its actor. The parts of one run make one commit."""
+        if not self.use_git or not self.journal.uncommitted():
+            return
+        with self._writing():
+            entries = self.journal.uncommitted()
+            last = {path: entry for entry in entries for path in entry.files}
+            for _, group in groupby(entries, lambda entry: entry.trailers.get("Hippo-Run", entry.id)):
+                self._commit_entries(list(group), last)
+
+    def pull(self) -> None:
+        if self.git and self.use_git and (remote := Remote.of(self.git)) and (theirs := remote.fetch()):
+            with self._writing():
+                self.commit()
+                remote.take(theirs, self._commit_edits, self.state / "rebasing")
+
+    def push(self) -> bool:
+        """Whether there was a remote to push to."""
+        if not (self.git and self.use_git and self.git.head() and (remote := Remote.of(self.git))):
+            return False
+        for last in (False, False, True):
+            try:
+                remote.push()
+                break
+            except GitFailed as error:
+                if last or not any(sign in str(error) for sign in ("fetch first", "non-fast-forward")):
+                    advice = "All is saved and committed here, and the next sleep pushes it."
+                    raise HippoError(f"could not push to {remote.name}: {error}\n{advice}") from None
+                self.pull()
+        return True
+
+    @contextmanager
+    def exclusive(self) -> Iterator[None]:
+        """Be the only sleep, on a vault with nothing left half done."""
+        with self._lock("sleep", 0, "another sleep is running in this vault; wait for it to end"):
+            with self._writing():
+                if self.git and self.use_git:
+                    abandon_rebase(self.git, self.state / "rebasing")
+                    self.git.branch()
+            yield
+
+    def recover(self) -> None:
+        if self.journal.interrupted:
+            with self._writing():
+                pass
+
+    def _edited(self, git: Git) -> set[str]:
+        """The uncommitted paths that do not hold what hippo last wrote there."""
+        ours = {path: after for entry in self.journal.uncommitted() for path, (_, after) in entry.files.items()}
+        return {path for path in git.changed() if path not in ours or not self.journal.holds(path, ours[path])}
+
+    def _commit_edits(self, paths: set[str]) -> None:
+        if self.git and (paths := paths and paths & self.git.changed()):
+            self._commit(self.git, paths, HUMAN, f"edit: {_few(sorted(paths))}", {})
+
+    def _commit_entries(self, entries: list[Entry], last: dict[str, Entry]) -> None:
+        if self.git:
+            changed, final = self.git.changed(), entries[-1]
+            paths = {path for entry in entries for path in entry.files if path in changed}
+            theirs = {path for entry in entries for path in entry.mixed}
+            theirs |= {path for path in paths if not self.journal.holds(path, last[path].files[path][1])}
+            if final.actor not in (HUMAN, BOOTSTRAP):
+                self._commit_edits(theirs)
+                paths -= theirs
+            # A commit that landed just before a kill leaves its paths looking changed; this mends that too.
+            self._commit(self.git, paths, final.actor, final.message, final.trailers)
+        self.journal.close(entries)
+
+    def _commit(self, git: Git, paths: set[str], actor: str, subject: str, trailers: dict[str, str]) -> None:
+        if not paths:
+            return
+        lines = [subject, "", *(f"{key}: {value}" for key, value in ({"Hippo-Actor": actor} | trailers).items())]
+        message = "".join(" ".join(line.split()) + "\n" for line in lines)
+        try:
+            commit = git.commit(paths, message, CURATOR_IDENTITY if actor == CURATOR else None)
+        except GitFailed as error:
+            advice = "Nothing is lost. Mend that, and the next `hippo sleep` commits it."
+            raise HippoError(f"git refused the commit: {error}\n{advice}") from None
+        self.commits += [commit] if commit else []
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        if self._locked:
+            yield
+            return
+        with self._lock("write", WRITE_TIMEOUT, "another hippo has been writing to this vault for too long; stop it"):
+            self._locked = True
+            try:
+                self.journal.recover()
+                yield
+            finally:
+                self._locked = False
+
+    @contextmanager
+    def _lock(self, name: str, timeout: int, busy: str) -> Iterator[None]:
+        """The system frees such a lock when its process dies."""
+        from filelock import FileLock, Timeout
+
+        try:
+            lock = FileLock(self._state() / f"{name}.lock", timeout=timeout).acquire()
+        except Timeout:
+            raise HippoError(busy) from None
+        with lock:
+            yield
+
+    def _state(self) -> Path:
+        if not self.state.exists():
+            self.state.mkdir(exist_ok=True)
+            (self.state / ".gitignore").write_text("*\n")
+        return self.state
+
+
+def _few(paths: list[str]) -> str:
+    return ", ".join(paths[:3]) + (f" and {len(paths) - 3} more" if len(paths) > 3 else "")
