@@ -1,0 +1,162 @@
+"""A SQLite cache of what the vault's files say. It follows the files by itself, and deleting it is harmless."""
+
+import hashlib
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from hippo.errors import Invalid
+from hippo.search.rows import LOOKUPS, TABLES, Rows
+from hippo.search.terms import terms
+from hippo.store.folder import UNSETTLED
+from hippo.store.journal import digest
+from hippo.store.local import LocalStore
+from hippo.vault.config import Config
+from hippo.vault.names import fold, stem
+
+VERSION = 1  # raise it when the same files would give other rows
+_READ_ROLES = ("note", "inbox", "chronicle", "dispute", "pool", "page")
+_SCHEMA = [
+    # `checked` is the digest that a note had when it was last seen to agree with the log.
+    "create table files (path primary key, pool, role, stem, stamp, digest, size, checked) without rowid",
+    "create index files_stem on files (stem)",
+    *(f"create table {name} ({columns})" for name, columns in TABLES.items() if name != "texts"),
+    f"create table texts ({TABLES['texts']}, number integer primary key autoincrement)",
+    *(f"create index {name}_path on {name} (path)" for name in TABLES),
+    *(f"create index lookup_{n} on {lookup}" for n, lookup in enumerate(LOOKUPS)),
+    "create virtual table words using fts5 (terms, tokenize = 'ascii')",
+    "create trigger forget_words after delete on texts begin delete from words where rowid = old.number; end",
+]
+
+
+class Index:
+    def __init__(self, store: LocalStore, config: Config, db: sqlite3.Connection) -> None:
+        self.store, self.config, self.db = store, config, db
+
+    @classmethod
+    def open(cls, store: LocalStore, config: Config, cache: Path | None) -> "Index":
+        """The vault's index in the folder `cache`. With none, or one that cannot be written, it lives in memory."""
+        if cache:
+            file = cache / f"{hashlib.sha256(bytes(store.root)).hexdigest()[:24]}.sqlite"
+            for _ in range(2):
+                try:
+                    cache.mkdir(mode=0o700, parents=True, exist_ok=True)
+                    return cls(store, config, _connect(file))
+                except (OSError, sqlite3.OperationalError):
+                    break
+                except sqlite3.DatabaseError:
+                    for part in cache.glob(f"{file.name}*"):
+                        part.unlink(missing_ok=True)
+        return cls(store, config, _connect(":memory:"))
+
+    def copy(self, store: LocalStore) -> "Index":
+        db = _connect(":memory:")
+        self.db.backup(db)
+        return Index(store, self.config, db)
+
+    def rows(self, sql: str, *args: Any) -> list[Any]:
+        return self.db.execute(sql, args).fetchall()
+
+    def column(self, sql: str, *args: Any) -> list[Any]:
+        return [row[0] for row in self.db.execute(sql, args)]
+
+    def one(self, sql: str, *args: Any) -> Any:
+        return (self.db.execute(sql, args).fetchone() or [None])[0]
+
+    def refresh(self) -> None:
+        """Re-read the files that changed."""
+        self._fit_config()
+        stamps, known = self.store.scan(), dict(self.rows("select path, stamp from files"))
+        stale = {path: stamp for path, stamp in stamps.items() if stamp == UNSETTLED or known.get(path) != stamp}
+        self.reread(stale | dict.fromkeys(known.keys() - stamps.keys(), UNSETTLED))
+
+    def reread(self, stamps: dict[str, str]) -> None:
+        if not stamps:
+            return
+        paths = sorted(stamps)
+        with self._transaction():
+            for start in range(0, len(paths), 200):
+                rows = Rows(self.config)
+                for path in paths[start : start + 200]:
+                    self._reread(path, stamps[path], rows)
+                for table, values in rows.tables.items():
+                    marks = ", ".join("?" * (TABLES[table].count(",") + 1))
+                    self.db.executemany(f"insert into {table} ({TABLES[table]}) values ({marks})", values)
+
+    def mark_checked(self, notes: Iterable[tuple[str, bytes | None]]) -> None:
+        with self._transaction():
+            self.db.executemany("update files set checked = ? where path = ?", [(digest(d), p) for p, d in notes])
+
+    def catch_up_words(self) -> None:
+        """Texts are split into terms only when needed, since most that enter the inbox leave it unsearched."""
+        fresh = "from texts where number > coalesce((select rowid from words order by rowid desc limit 1), 0)"
+        if self.one(f"select 1 {fresh} limit 1"):
+            with self._transaction():
+                texts = self.db.execute(f"select number, text, also {fresh} order by number")
+                rows = ((number, " ".join(terms(f"{text}\n{also}"))) for number, text, also in texts)
+                self.db.executemany("insert into words (rowid, terms) values (?, ?)", rows)
+
+    def _reread(self, path: str, stamp: str, rows: Rows) -> None:
+        place = self.config.locate(path)
+        known = self.db.execute("select digest, size, checked from files where path = ?", (path,)).fetchone()
+        old, size, checked = known or (None, 0, None)
+        problem = None
+        try:
+            data = self.store.read(path)
+        except Invalid as error:
+            data, stamp, problem = b"", UNSETTLED, error
+        new = f"unreadable: {problem}" if problem else digest(data)
+        if data is None:
+            self.db.execute("delete from files where path = ?", (path,))
+        else:
+            file = (path, place.pool, place.role, fold(stem(path)), stamp, new, len(data), checked)
+            self.db.execute("insert or replace into files values (?, ?, ?, ?, ?, ?, ?, ?)", file)
+        if new == old or place.role not in _READ_ROLES:
+            return
+        if place.role == "chronicle" and data and _only_grew(data, size, old):
+            data = data[size:]
+        elif known:
+            for table in ("problems", "episodes", "texts") if place.role == "inbox" else TABLES:
+                self.db.execute(f"delete from {table} where path = ?", (path,))
+        if data is not None:
+            rows.add_file(path, place, problem or data)
+
+    def _fit_config(self) -> None:
+        """Start again if the rows were made by other code, or under a config that reads the files differently."""
+        config = self.config
+        basis = repr((VERSION, config.types, config.folders, config.handbook, str(config.zone), config.human))
+        mark = int.from_bytes(hashlib.sha256(basis.encode()).digest()[:4]) >> 1 or 1
+        if self.one("pragma user_version") == mark:
+            return
+        with self._transaction():
+            if self.one("pragma user_version") != mark:
+                tables = "select name from sqlite_master where type = 'table' and name not like 'sqlite%'"
+                for table in self.column(f"{tables} order by sql not like '%virtual%'"):
+                    self.db.execute(f"drop table if exists {table}")
+                for statement in [*_SCHEMA, f"pragma user_version = {mark}"]:
+                    self.db.execute(statement)
+
+    @contextmanager
+    def _transaction(self) -> Iterator[None]:
+        self.db.execute("begin immediate")
+        with self.db:
+            yield
+
+
+def _only_grew(data: bytes, size: int, old: str | None) -> bool:
+    """Whether a day's file has only gained whole entries after its last hidden record."""
+    ends_whole = data[max(0, size - 5) : size].rstrip().endswith(b" %%")
+    return ends_whole and data[size:].lstrip().startswith((b"> [!", b"%% ")) and digest(data[:size]) == old
+
+
+def _connect(file: Path | str) -> sqlite3.Connection:
+    db = sqlite3.connect(file, timeout=300, isolation_level=None, check_same_thread=False)
+    try:
+        db.executescript("pragma journal_mode = wal; pragma synchronous = normal; pragma cache_size = -32000")
+        db.execute("select count(*) from sqlite_master")
+    except sqlite3.Error:
+        db.close()
+        raise
+    return db

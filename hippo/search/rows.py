@@ -1,0 +1,143 @@
+"""The index's tables, and the rows that each kind of file puts in them."""
+
+from collections import defaultdict
+from typing import Any
+
+import orjson
+
+from hippo.errors import Invalid, Problem
+from hippo.vault.catalog import Card, names_of
+from hippo.vault.chronicle import Reading, parse_day
+from hippo.vault.config import Config, Place
+from hippo.vault.dispute import parse_dispute
+from hippo.vault.document import decode
+from hippo.vault.episode import MAX_EPISODE_BYTES, Episode, parse_episode
+from hippo.vault.fact import MASK
+from hippo.vault.markdown import without_comments
+from hippo.vault.names import fold, stem
+from hippo.vault.note import Note, is_tidy, parse_note
+from hippo.vault.pool import parse_members
+from hippo.vault.times import now
+
+MAX_NOTE_BYTES = 16 * 2**20
+
+# Every table starts with the path of the file that its rows came from. `entity` is a folded slug.
+TABLES = {
+    "problems": "path, line, message",
+    "notes": "path, pool, entity, slug, type, title, id, status, readable, tidy, outdated",
+    "names": "path, pool, name, rank",
+    "facts": "path, pool, field, value, status, author, at",
+    "links": "path, pool, rel, target",
+    "disputes": "path, pool, entity, field, open, ruled",
+    "episodes": "path, pool, id, key, at, waiting, has_facts",
+    "readings": "path, pool, episode, curator, read, data",
+    "claims": "path, pool, entity, episode, read, data",
+    "texts": "path, pool, type, id, text, ref, agent, at, also",
+}
+LOOKUPS = [
+    "notes (pool, type)",
+    "notes (pool, entity)",
+    "names (name)",
+    "links (target)",
+    "disputes (entity)",
+    "episodes (id)",
+    "episodes (key)",
+    "episodes (pool, at) where waiting",
+    "readings (episode)",
+    "readings (read)",
+    "claims (entity)",
+]
+
+
+class Rows:
+    def __init__(self, config: Config) -> None:
+        self.config = config
+        self.tables: dict[str, list[tuple[Any, ...]]] = defaultdict(list)
+
+    def add_file(self, path: str, place: Place, data: bytes | Invalid) -> None:
+        try:
+            if isinstance(data, Invalid):
+                raise data
+            self._read(path, place, data)
+        except Invalid as error:
+            if place.role != "page":  # other Markdown is the person's own business
+                self._problem(Problem(path, error.line, str(error)))
+            if place.role == "note":  # its name stays taken, so that no second note is made for it
+                self._card(Card(stem(path), place.type, stem(path), path), place.pool, None)
+
+    def _read(self, path: str, place: Place, data: bytes) -> None:
+        most = {"inbox": 2 * MAX_EPISODE_BYTES, "chronicle": len(data)}.get(place.role, MAX_NOTE_BYTES)
+        if len(data) > most:
+            raise Invalid(f"the file is over {most:,} bytes; split it")
+        match place.role:
+            case "note":
+                self._note(parse_note(path, data, self.config), place.pool)
+            case "inbox":
+                self._episode(path, place.pool, parse_episode(path, data, self.config, now()), waiting=True)
+            case "chronicle":
+                self._day(path, place.pool, data)
+            case "dispute":
+                dispute = parse_dispute(path, data, self.config)
+                state = (dispute.is_open, dispute.ruling is not None)
+                self.tables["disputes"].append((path, place.pool, fold(dispute.entity), dispute.field, *state))
+            case "pool":
+                parse_members(data)
+            case "page":
+                text = decode(data).strip()
+                self.tables["texts"].append((path, place.pool, "page", stem(path), text, None, None, None, stem(path)))
+
+    def _problem(self, problem: Problem) -> None:
+        self.tables["problems"].append((problem.path, problem.line, problem.message))
+
+    def _card(self, card: Card, pool: str, note: Note | None) -> None:
+        names = names_of(card, filter(None, (*note.aliases, note.text("id"))) if note else ())
+        self.tables["names"] += [(card.path, pool, name, rank) for name, rank in names.items()]
+        state = ("", "", False, True, False)
+        if note:
+            state = (note.text("id"), note.status, True, is_tidy(note, self.config), note.summary_is_outdated)
+        self.tables["notes"].append((card.path, pool, fold(card.slug), *card[:3], *state))
+
+    def _note(self, note: Note, pool: str) -> None:
+        path, slug, hidden = note.path, note.slug, note.exposed(self.config)
+        self._card(Card(slug, note.type, note.title, path), pool, note)
+        for problem in note.problems(self.config):
+            self._problem(problem)
+        lines = [note.title, "" if note.summary_is_outdated else note.body.region("summary")]
+        also = [*note.aliases, *note.tags]
+        for name, fact in note.facts.items():
+            value = MASK if name in hidden else fact.text
+            self.tables["facts"].append((path, pool, name, value, fact.status, fact.by, fact.at))
+            if fact.status != "retconned":
+                lines.append(f"{name}: {value}" + ("" if fact.status == "canon" else f" ({fact.status})"))
+                also += fact.keywords
+        self.tables["links"] += [(path, pool, *relation.key) for relation in note.relations]
+        lines += [f"{key}: {note.text(key)}" for key in ("status", "owner", "deadline", "lane") if note.text(key)]
+        lines += [relation.line[2:] for relation in note.relations]
+        lines += [note.body.region("objectives"), without_comments(note.body.prose).removeprefix("## Notes").strip()]
+        text = "\n".join(filter(None, lines))
+        self.tables["texts"].append((path, pool, note.type, slug, text, None, None, None, " ".join(also)))
+
+    def _episode(self, path: str, pool: str, episode: Episode, waiting: bool) -> None:
+        self.tables["episodes"].append((path, pool, episode.id, episode.key, episode.at, waiting, bool(episode.facts)))
+        if not episode.secret:
+            facts = [str(part) for fact in episode.facts for key, part in fact.items() if key not in ("type", "add")]
+            also = " ".join([*episode.about, *episode.tags, *facts])
+            source = (episode.ref or None, episode.agent, episode.at)
+            self.tables["texts"].append((path, pool, "episode", episode.id, episode.text, *source, also))
+
+    def _day(self, path: str, pool: str, data: bytes) -> None:
+        day = parse_day(path, data, self.config.zone)
+        for line in day.damaged:
+            self._problem(Problem(path, line, "a hidden record is damaged; restore the line from git, or delete it"))
+        for episode in day.episodes:
+            self._episode(path, pool, episode, waiting=False)
+        for reading in day.readings:
+            self._reading(path, pool, reading)
+
+    def _reading(self, path: str, pool: str, reading: Reading) -> None:
+        head, entities = reading[:-1], list(dict.fromkeys(claim.entity for claim in reading.claims))
+        summary = orjson.dumps([reading.order, entities])
+        self.tables["readings"].append((path, pool, reading.episode, reading.curator, reading.read, summary))
+        for claim in reading.claims:
+            data = orjson.dumps([tuple(claim), head])
+            self.tables["claims"].append((path, pool, fold(claim.entity), reading.episode, reading.read, data))

@@ -1,0 +1,112 @@
+"""One pool's notes, disputes and log, looked up through the index."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import cached_property
+from typing import TypeVar
+
+import orjson
+
+from hippo.errors import Invalid
+from hippo.search.index import Index
+from hippo.vault.catalog import Card, Catalog
+from hippo.vault.chronicle import Claim, Logged, Reading
+from hippo.vault.config import SHARED, Config
+from hippo.vault.dispute import Dispute, parse_dispute
+from hippo.vault.episode import Episode
+from hippo.vault.names import fold, name_key, name_words, unlink
+from hippo.vault.note import Note, parse_note
+
+T = TypeVar("T")
+MOST_WORDS = 100
+
+
+class Shelf:
+    def __init__(self, index: Index, pool: str = SHARED) -> None:
+        self.index, self.pool, self.config = index, pool, index.config
+
+    @cached_property
+    def catalog(self) -> Catalog:
+        return self._catalog("1")
+
+    def named(self, text: str) -> Catalog:
+        """As much of the catalog as a short text can call for."""
+        words = [*name_words(text)[:MOST_WORDS], *name_words(unlink(text))[:1]]
+        starts = " union all ".join(["select path from names where name >= ? and name < ? || '!'"] * len(words))
+        paths = "select path from notes where pool = ? and entity = ? union all select path from names where name = ?"
+        bounds = [bound for word in words for bound in (word, word)]
+        where = f"path in ({paths}{' union all ' * bool(words)}{starts})"
+        return self._catalog(where, self.pool, fold(unlink(text)), f"the {name_key(text)}", *bounds)
+
+    def _catalog(self, where: str, *args: str) -> Catalog:
+        catalog = Catalog()
+        rows = f"select slug, type, title, path, name, rank from notes join names using (path) where {where}"
+        for slug, note_type, title, path, name, rank in self.index.rows(
+            f"{rows} and +notes.pool = ?", *args, self.pool
+        ):
+            catalog.add(Card(slug, note_type, title, path), {name: rank})
+        return catalog
+
+    def __contains__(self, folded: object) -> bool:
+        """Whether a file of this name is in the pool. Obsidian's links go by name alone."""
+        return bool(self.index.one("select 1 from files where stem = ? and pool = ?", folded, self.pool))
+
+    def load(self, path: str, parse: Callable[[str, bytes, Config], T]) -> T:
+        try:
+            data = self.index.store.read(path)
+            if data is None:
+                raise Invalid("the file is gone")
+            return parse(path, data, self.config)
+        except Invalid as error:
+            raise Invalid(f"{path}:{error.line}: {error}") from None
+
+    def note(self, path: str) -> Note:
+        return self.load(path, parse_note)
+
+    def notes(self, where: str, *args: object) -> Iterator[Note]:
+        """The readable notes whose rows meet an SQL condition."""
+        paths = f"select path from notes where pool = ? and readable and {where} order by entity"
+        for path in self.index.column(paths, self.pool, *args):
+            with suppress(Invalid):
+                yield self.note(path)
+
+    def disputes(self, where: str, *args: object) -> list[Dispute]:
+        paths = self.index.column(
+            f"select path from disputes where pool = ? and {where} order by path", self.pool, *args
+        )
+        return [self.load(path, parse_dispute) for path in paths]
+
+    @cached_property
+    def party(self) -> dict[str, Note]:
+        """The agents, by id. Only the shared pool has any."""
+        notes = Shelf(self.index).notes("type = 'party'")
+        return {note.slug.lower(): note for note in notes if self.config.locate(note.path).type == "party"}
+
+    def log(self, slug: str) -> list[Logged]:
+        """The claims in force on an entity, in the order of the fold."""
+        rows = """select data from claims where entity = ? and pool = ? and (episode = '' or not exists
+            (select 1 from readings where episode = claims.episode and pool = claims.pool and read > claims.read))
+            order by rowid"""
+        log = []
+        for data in self.index.column(rows, fold(slug), self.pool):
+            claim, reading = orjson.loads(data)
+            claim[5] = tuple(claim[5])
+            log.append(Logged(Claim(*claim), Reading(*reading)))
+        return sorted(log, key=lambda logged: (logged.reading.order, logged.reading.episode))
+
+    def last_reading(self, episode: str) -> tuple[str, list[str]] | None:
+        """An episode's place in the fold, and the entities that its reading speaks of."""
+        rows = "select data from readings where episode = ? and pool = ? order by read desc"
+        data = self.index.one(rows, episode, self.pool)
+        return tuple(orjson.loads(data)) if data else None
+
+    def texts(self, episode: str) -> list[str]:
+        """What the chronicle holds under an id."""
+        rows = """select text from episodes cross join texts using (path, id)
+            where episodes.id = ? and episodes.pool = ? and not waiting"""
+        return self.index.column(rows, episode, self.pool)
+
+    def holds(self, episode: Episode, waiting: bool = False) -> tuple[str, str] | None:
+        """The id and path under which the chronicle (with `waiting`, or the inbox) already has this report."""
+        rows = "select id, path from episodes where key = ? and pool = ? and waiting <= ?"
+        return next(iter(self.index.rows(rows, episode.key, self.pool, waiting)), None)
