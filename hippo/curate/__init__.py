@@ -1,0 +1,1 @@
+"""From episodes to claims to a `Change`. Nothing here writes."""

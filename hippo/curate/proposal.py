@@ -1,0 +1,54 @@
+"""What a curator makes of an episode, before names are resolved and the rules have their say."""
+
+from typing import NamedTuple
+
+from hippo.curate.evidence import sentences, supports
+from hippo.vault.episode import Episode
+from hippo.vault.names import field_name
+from hippo.vault.values import Value, shown
+
+WRITER = "writer"
+MAX_QUOTE = 400
+
+
+class Subject(NamedTuple):
+    name: str
+    type: str | None = None  # for a new note
+    tags: tuple[str, ...] = ()
+    aliases: tuple[str, ...] = ()
+
+
+class Proposal(NamedTuple):
+    subject: Subject
+    op: str  # set, add, remove or link
+    field: str  # or the relation
+    value: Value | Subject
+    quote: str
+    keywords: tuple[str, ...] = ()
+    secret: bool = False
+
+
+class Verdict(NamedTuple):
+    curator: str
+    proposals: list[Proposal]
+    refused: tuple[str, ...] = ()  # why claims were left out
+
+
+def writers_verdict(episode: Episode) -> Verdict:
+    """The facts that came with an episode. The writer is their source, so they stand even if the text omits them."""
+    proposals, parts = [], sentences(episode.text)
+    for fact in episode.facts:
+        value = fact["target" if "rel" in fact else "value"]
+        quote = next((part for part in parts if len(parts) > 1 and supports(part, shown(value))), episode.text)
+        op = "link" if "rel" in fact else "remove" if fact.get("remove") else "add" if fact.get("add") else "set"
+        proposals.append(
+            Proposal(
+                Subject(fact["entity"], fact.get("type")),
+                op,
+                field_name(fact.get("field") or fact["rel"]),
+                Subject(value) if op == "link" else value,
+                quote[:MAX_QUOTE],
+                tuple(fact.get("keywords", ())),
+            )
+        )
+    return Verdict(WRITER, proposals)
