@@ -1,0 +1,36 @@
+"""The command line. Commands parse, call `Memory` and render; they hold no rules."""
+
+import io
+import sys
+
+import click
+
+from hippo.cli import daily, upkeep
+from hippo.cli.app import app
+from hippo.errors import HippoError
+
+for _command in (*daily.COMMANDS, *upkeep.COMMANDS):
+    app.add_command(_command)
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    sys.exit(run(sys.argv[1:]))
+
+
+def run(args: list[str]) -> int:
+    """The exit code. Every error is 1, since 2 means that a sleep left failed episodes."""
+    try:
+        return int(app.main(args, prog_name="hippo", standalone_mode=False, windows_expand_args=False) or 0)
+    except click.exceptions.NoArgsIsHelpError as error:
+        click.echo(error.format_message(), err=True)
+    except click.UsageError as error:
+        command = error.ctx.command_path if error.ctx else "hippo"
+        click.echo(f"✗ {error.format_message()} See `{command} --help`.", err=True)
+    except (HippoError, click.ClickException) as error:
+        click.echo(f"✗ {error}", err=True)
+    except click.Abort:
+        click.echo("✗ stopped", err=True)
+    return 1

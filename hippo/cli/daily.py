@@ -1,0 +1,151 @@
+"""The commands of the main job: remember, sleep, recall."""
+
+import sys
+from typing import Any, BinaryIO
+
+import click
+
+from hippo.cli.app import json_option, memory, pool_option, say, say_json, warn, without_none
+
+
+@click.command()
+@click.argument("text", nargs=-1, required=True)
+@click.option("-a", "--agent", metavar="ID", help="Who reports it. Without this, you do.")
+@click.option("-k", "--kind", default="fact", help="observation, fact (the default), decision, task, beat or question.")
+@click.option("--fact", "facts", nargs=3, multiple=True, metavar="ENTITY FIELD VALUE", help="A fact that it states.")
+@click.option("--about", multiple=True, metavar="NAME", help="A note that it concerns.")
+@click.option("--at", metavar="WHEN", help="When it happened, if not now.")
+@click.option("--ref", help="Your own id for it. The same ref from the same agent is stored once.")
+@click.option("--tag", "tags", multiple=True, metavar="TAG", help="A word to find it by.")
+@click.option("--importance", type=float, metavar="0-10", help="How much it matters.")
+@click.option("--secret", is_flag=True, help="It holds a secret. Refused for now.")
+@click.option("--pool", metavar="NAME", help="Keep it in this pool, apart from the shared memory.")
+@json_option
+def remember(text: tuple[str, ...], facts: tuple[tuple[str, str, str], ...], as_json: bool, **options: Any) -> None:
+    """Put an episode in the inbox. With TEXT as -, read it from stdin.
+
+    \b
+    hippo remember -a home-finder "The rent is 900 EUR." --fact Flat rent "900 EUR"
+    """
+    said = sys.stdin.buffer.read(2**20).decode("utf-8-sig", "surrogateescape") if text == ("-",) else " ".join(text)
+    claims = [{"entity": entity, "field": field, "value": value} for entity, field, value in facts]
+    stored = memory().remember(said, facts=claims, **options)
+    if as_json:
+        say_json(stored)
+    else:
+        say(f"✓ {'Remembered' if stored.new else 'Already remembered'} as {stored.id} in {stored.path}")
+
+
+@click.command("import")
+@click.argument("file", type=click.File("rb"))
+@json_option
+def import_(file: BinaryIO, as_json: bool) -> None:
+    """Put many episodes in the inbox, from JSON Lines.
+
+    Each line has `text`, and any of agent, at, kind, about, ref, facts, tags, importance and pool.
+    A line with a `ref` or an `at` is stored once, however often it is imported.
+
+    \b
+    hippo import episodes.jsonl
+    """
+    result = memory().import_episodes(file)
+    if result.ignored_keys:
+        warn(f"these keys mean nothing to hippo and were not stored: {', '.join(result.ignored_keys)}")
+    if as_json:
+        say_json(result)
+    else:
+        skipped = f", skipped {result.skipped:,} that the vault has already" if result.skipped else ""
+        say(f"✓ Imported {result.imported:,}{skipped}. `hippo sleep` files them.")
+
+
+@click.command()
+@click.option("--limit", type=int, metavar="N", help="Take at most this many episodes.")
+@click.option("--dry-run", is_flag=True, help="Show the diff and write nothing.")
+@click.option("--redo", is_flag=True, help="Also have this curator reread the chronicle.")
+@click.option("--no-git", is_flag=True, help="Do not pull, commit or push.")
+@click.option("--no-push", is_flag=True, help="Commit, but do not push.")
+@json_option
+def sleep(limit: int | None, dry_run: bool, redo: bool, no_git: bool, no_push: bool, as_json: bool) -> int:
+    """Curate the inbox into notes, then commit and push.
+
+    Exits with 2 if some episodes failed and stay in the inbox.
+
+    \b
+    HIPPO_LLM_PROVIDER=anthropic hippo sleep --dry-run
+    """
+    from hippo.cli import render
+
+    with render.progress("Sleeping") as progress:
+        report = memory().sleep(
+            limit=limit, dry_run=dry_run, redo=redo, git=not no_git, push=not no_push, progress=progress
+        )
+    if as_json:
+        say_json(report)
+    else:
+        render.report(report)
+    render.troubles(report)
+    return 2 if report.failed else 0
+
+
+@click.command()
+@click.argument("query", nargs=-1, required=True)
+@click.option("--limit", default=10, metavar="N", help="At most this many hits; 10 by default.")
+@click.option("--type", "types", multiple=True, metavar="TYPE", help="Only episode, page, or a type of note.")
+@click.option("--since", metavar="WHEN", help="Only episodes from then on: a date, or `7 days ago`.")
+@click.option("--until", metavar="WHEN", help="Only episodes up to then.")
+@pool_option
+@json_option
+def recall(query: tuple[str, ...], as_json: bool, **options: Any) -> None:
+    """Search notes, episodes and other pages.
+
+    \b
+    hippo recall "boiler repair" --since "30 days ago"
+    """
+    hits = memory().recall(" ".join(query), **options)
+    if as_json:
+        say_json({"hits": list(map(without_none, hits))})
+    else:
+        from hippo.cli import render
+
+        render.hits(hits)
+
+
+@click.command()
+@click.argument("question", nargs=-1, required=True)
+@pool_option
+@json_option
+def ask(question: tuple[str, ...], pool: str | None, as_json: bool) -> None:
+    """Answer a question from the facts, with no model.
+
+    \b
+    hippo ask "What is the rent?"
+    """
+    answer = memory().ask(" ".join(question), pool=pool)
+    if as_json:
+        say_json(answer)
+    else:
+        from hippo.cli import render
+
+        render.answer(answer)
+
+
+@click.command()
+@click.argument("name", nargs=-1, required=True)
+@pool_option
+@json_option
+def get(name: tuple[str, ...], pool: str | None, as_json: bool) -> None:
+    """Show one note, by name or alias.
+
+    \b
+    hippo get "the flat"
+    """
+    entity = memory().get(" ".join(name), pool=pool)
+    if as_json:
+        say_json(without_none(entity))
+    else:
+        from hippo.cli import render
+
+        render.entity(entity)
+
+
+COMMANDS = [remember, import_, sleep, recall, ask, get]

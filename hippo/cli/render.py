@@ -1,0 +1,159 @@
+"""Results as people read them."""
+
+from __future__ import annotations
+
+import sys
+import textwrap
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+from hippo.cli.app import say, warn
+from hippo.vault.names import counted
+
+if TYPE_CHECKING:
+    from hippo.curate.desk import Learned
+    from hippo.memory.ask import Answer
+    from hippo.memory.get import Entity
+    from hippo.memory.report import Report
+    from hippo.memory.status import Status
+    from hippo.search.recall import Hit
+
+MOST_LINES = 40
+_SIGNS = {"new": "+", "created": "+", "added": "+", "disputed": "⚠", "removed": "-", "ignored": "·", "outdated": "·"}
+_NO_MODEL = (
+    "No model is set, so the built-in rules took only plainly stated facts. To have a model read everything, set "
+    "HIPPO_LLM_PROVIDER (ollama, lmstudio, anthropic, …) and run `hippo sleep --redo`."
+)
+
+
+@contextmanager
+def progress(title: str) -> Iterator[Callable[[int, int], None]]:
+    """A bar on a terminal; elsewhere a line for each part of a long run."""
+    if not sys.stderr.isatty():
+        yield lambda done, total: say(f"{done:,} of {total:,} episodes", err=True) if done < total else None
+        return
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress, SpinnerColumn
+
+    columns = (SpinnerColumn(), *Progress.get_default_columns()[:2], MofNCompleteColumn())
+    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task(title, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)
+
+
+def report(result: Report) -> None:
+    if result.diff:
+        say(result.diff + "\n")
+    for line in result.learned[:MOST_LINES]:
+        say(_learned(line), "yellow" if line.outcome == "disputed" else None)
+    if len(result.learned) > MOST_LINES:
+        say(f"  and {len(result.learned) - MOST_LINES:,} more")
+    done = {"episode": result.consolidated, "reread episode": result.redone, "ruling": result.rulings}
+    parts = [counted(count, noun) for noun, count in (done | {"summary": result.summaries}).items() if count]
+    verb = "Filed" if result.diff is None else "Dry run; would file"
+    left = f" {result.remaining:,} still in the inbox." if result.remaining else ""
+    say(f"✓ {verb} {', '.join(parts)}.{left}" if parts else f"✓ No episode filed.{left}", "green")
+    if result.commits:
+        say(f"  Committed {result.commits[-1][:7]}{' and pushed' if result.pushed else ''}.")
+    usage = result.usage
+    if result.curator != "rules":
+        cost = "cost unknown" if usage.cost is None else f"cost ${usage.cost:.4f}"
+        tokens = f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out"
+        say(f"  {result.curator}: {counted(usage.calls, 'call')}, {tokens}, {cost if usage.calls else 'no cost'}.")
+    else:
+        say(textwrap.fill(_NO_MODEL, 100, initial_indent="  ", subsequent_indent="  ", break_on_hyphens=False))
+
+
+def _learned(line: Learned) -> str:
+    sign = _SIGNS.get(line.outcome, "~")
+    if line.outcome == "new":
+        return f"{sign} {line.entity}: new {line.status} note"
+    notes = dict.fromkeys(filter(None, ["" if line.outcome == "created" else line.outcome, line.status, line.by]))
+    return f"{sign} {line.entity} · {line.field} = {_short(line.value, 80) or '(none)'}  ({', '.join(notes)})"
+
+
+def troubles(result: Report) -> None:
+    for warning in result.warnings[:MOST_LINES]:
+        warn(warning)
+    for problem in result.failed[:MOST_LINES]:
+        say(f"✗ {problem.path}: {problem.message}", "red", err=True)
+    if max(len(result.warnings), len(result.failed)) > MOST_LINES:
+        warn("there are more; `hippo validate` and _hippo/review.md list them")
+
+
+def hits(found: list[Hit]) -> None:
+    if not found:
+        say("Nothing found.", err=True)
+    for hit in found:
+        source = f"{hit.at[:10]} · {hit.agent} · {hit.id}" if hit.at else f"{hit.type} · {hit.path}"
+        say(source, "cyan")
+        say(textwrap.indent(hit.text, "  ") + "\n")
+
+
+def answer(result: Answer) -> None:
+    say("Memory does not know. `hippo recall` searches everything." if result.text is None else result.text)
+    for source in result.sources:
+        say(f"  {source['title']} · {source['field']} ({_provenance(source)})", "cyan")
+        if "quote" in source:
+            say(f"  “{_short(source['quote'], 200)}”")
+
+
+def entity(note: Entity) -> None:
+    say(f"{note.title} · {note.type} · {note.path}", "cyan")
+    aliases = [alias for alias in note.aliases if alias != note.title]
+    heading = {"also": ", ".join(aliases), "tags": ", ".join(note.tags), "status": note.status}
+    heading |= {"owner": note.owner, "deadline": note.deadline}
+    facts = []
+    for fact in note.facts:
+        facts.append(f"{fact['field']}: {fact['value']}  ({_provenance(fact)})")
+        facts += [f"  was {old['value']}  ({_provenance(old)})" for old in reversed(fact.get("was", [])[-5:])]
+    blocks = [
+        [f"{key}: {value}" for key, value in heading.items() if value],
+        [note.summary],
+        facts,
+        [f"[{'x' if step['done'] else ' '}] {step['text']}" for step in note.objectives or ()],
+        [f"⏱ {clock['name']} {clock['filled']}/{clock['segments']}" for clock in note.clocks or ()],
+        [f"{'→' if r['dir'] == 'out' else '←'} {r['rel']} {r['title']}" for r in note.relations],
+        [f"⚠ {dispute}" for dispute in note.disputes],
+        [note.notes],
+    ]
+    say("\n\n".join(text for block in blocks if (text := "\n".join(block))))
+
+
+def status(result: Status) -> None:
+    say(f"{result.campaign or 'A vault'} · {result.path}", "cyan")
+    lines = {
+        "notes": _tally(result.notes),
+        "facts": _tally(result.facts),
+        "episodes": f"{result.chronicled:,} in the chronicle, {result.waiting:,} waiting",
+        "disputes": f"{result.disputes:,} open",
+        "curator": "built-in rules (no model is set)" if result.curator == "rules" else result.curator,
+        "last sleep": result.last_sleep or "never",
+    }
+    for key, value in lines.items() if result.campaign else ():
+        say(f"{key:<11}{value}")
+
+
+def validation(result: Status) -> None:
+    counts = [counted(sum(result.notes.values()), "note"), counted(result.disputes, "open dispute")]
+    counts += [f"{result.chronicled:,} chronicled and {counted(result.waiting, 'waiting episode')}"]
+    say(f"Format version {result.version}" + (f": {', '.join(counts)}." if result.campaign else "."))
+    for problem in result.problems:
+        say(f"✗ {problem}", "red")
+    if not result.problems:
+        say("✓ No problems.", "green")
+
+
+def _tally(counts: dict[str, int]) -> str:
+    parts = ", ".join(f"{count:,} {name}" for name, count in counts.items())
+    return f"{sum(counts.values()):,}" + (f" ({parts})" if parts else "")
+
+
+def _provenance(fact: dict[str, Any]) -> str:
+    return ", ".join(filter(None, [fact.get("status"), fact.get("by"), fact.get("at", "")[:10]]))
+
+
+def _short(text: str, most: int) -> str:
+    line = " ".join(text.split())
+    return line if len(line) <= most else line[: most - 1] + "…"

@@ -1,0 +1,87 @@
+"""An open vault: its store, config and index, who is using it, and the one path that every write takes."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from hippo.errors import HippoError, Refused
+from hippo.policy import Before, check, grants_rights
+from hippo.settings import Settings
+from hippo.store.folder import UNSETTLED
+from hippo.store.local import LocalStore
+from hippo.vault.change import AGENT, HUMAN, Change
+from hippo.vault.config import CONFIG, SHARED, Config, parse_config, pool_name
+from hippo.vault.episode import Episode
+from hippo.vault.pool import parse_members, pool_path
+
+if TYPE_CHECKING:
+    from hippo.search.index import Index
+    from hippo.search.shelf import Shelf
+
+
+class Vault:
+    def __init__(self, store: LocalStore, settings: Settings, agent: str | None = None, cached: bool = True) -> None:
+        self.store, self.settings, self.cached = store, settings, cached
+        self._source = store.read(CONFIG)
+        self.config: Config = parse_config(self._source)
+        folders = [*self.config.folders.values(), *(note_type.folder for note_type in self.config.types.values())]
+        if self._source is None and not any((store.root / folder).is_dir() for folder in folders):
+            raise HippoError(f"{store.root} is not a hippo vault; make one with `hippo init DIR`, or name one with -v")
+        self.agent = None if agent is None or self.config.author(agent) == self.config.human else agent.lower()
+
+    def open(self, any_version: bool = False) -> "Vault":
+        """Begin an operation, under the config as it is now."""
+        self.store.recover()
+        if (source := self.store.read(CONFIG)) != self._source:
+            self.config, self._source = parse_config(source), source
+            if "index" in vars(self):
+                self.index.config = self.config
+        if self.config.version_problem and not any_version:
+            raise HippoError(self.config.version_problem)
+        return self
+
+    def close(self) -> None:
+        if "index" in vars(self):
+            vars(self).pop("index").db.close()
+
+    @cached_property
+    def index(self) -> "Index":
+        from hippo.search.index import Index
+
+        return Index.open(self.store, self.config, self.settings.cache_dir if self.cached else None)
+
+    def shelf(self, pool: str = SHARED) -> "Shelf":
+        from hippo.search.shelf import Shelf
+
+        return Shelf(self.index, pool)
+
+    def actor(self, author: str) -> str:
+        return HUMAN if author == self.config.human else AGENT + author
+
+    def only_human(self, action: str) -> None:
+        if self.agent:
+            raise Refused(f"only the human can {action}, and this memory acts as the agent {self.agent}")
+
+    def readable_pools(self, name: str | None) -> list[str]:
+        """The pool that is named, if it exists, and then the shared one."""
+        pool = pool_name(name)
+        note = self.store.read(pool_path(self.config, pool)) if pool else None
+        if pool and note is None and not (self.store.root / self.config.root(pool)).is_dir():
+            return [SHARED]
+        if pool and self.agent and not any(self.agent in members for members in parse_members(note)):
+            raise Refused(f"{self.agent} may not read the pool {pool}; the human can add it to the pool's `readers`")
+        return list(dict.fromkeys([pool, SHARED]))
+
+    def permit(self, change: Change) -> None:
+        if violations := check(change.actor, change.edits, Before(self.config, self.store.read, self._is_chronicled)):
+            raise Refused("; ".join(f"{path}: {rule}" for path, rule in violations[:3]))
+
+    def save(self, change: Change) -> None:
+        """Check a change against the policy, write it, and bring the index up to it."""
+        if change.edits:
+            self.permit(change)
+            self.store.save(change, lambda path: grants_rights(self.config, path))
+            self.index.reread({path: UNSETTLED for path in change.edits if path.lower().endswith(".md")})
+
+    def _is_chronicled(self, pool: str, episode: Episode) -> bool:
+        shelf = self.shelf(pool)
+        return bool(shelf.holds(episode)) or episode.text in shelf.texts(episode.id)

@@ -1,0 +1,120 @@
+"""One note, whole."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from hippo.curate.desk import Desk
+from hippo.curate.draft import Draft
+from hippo.errors import HippoError
+from hippo.memory.access import Vault
+from hippo.search.recall import search
+from hippo.search.shelf import Shelf
+from hippo.vault.catalog import Card
+from hippo.vault.document import present
+from hippo.vault.fact import MASK, Fact
+from hippo.vault.names import fold, link, name_key, stem
+from hippo.vault.quest import objectives
+
+
+@dataclass(frozen=True)
+class Entity:
+    ref: str
+    type: str
+    title: str
+    path: str
+    aliases: list[str]
+    tags: list[str]
+    summary: str
+    facts: list[dict[str, Any]]  # field, value, status, by; where known at, src, quote, items, was
+    relations: list[dict[str, str]]  # rel, dir, ref, title
+    disputes: list[str]
+    notes: str  # the person's own prose
+    status: str | None = None
+    owner: str | None = None
+    deadline: str | None = None
+    objectives: list[dict[str, Any]] | None = None
+    clocks: list[dict[str, Any]] | None = None
+
+
+def get(vault: Vault, name: str, pool: str | None) -> Entity:
+    shelf, card = find(vault, name, pool)
+    draft = Desk(shelf, "").open(card.path)
+    note = draft.note
+    steps = objectives(note.body.region("objectives"))
+    disputes = shelf.disputes("entity = ? and open", fold(note.slug))
+    return Entity(
+        link(note.slug),
+        note.type,
+        note.title,
+        note.path,
+        list(note.aliases),
+        list(note.tags),
+        "" if note.summary_is_outdated else note.body.region("summary"),
+        [described(draft, field, fact) | _history(draft, field, fact) for field, fact in draft.facts.items()],
+        _relations(shelf, draft),
+        [f"{link(stem(dispute.path))} ({dispute.field})" for dispute in disputes],
+        note.body.prose.strip().removeprefix("## Notes").strip(),
+        note.status or None,
+        note.text("owner") or None,
+        note.text("deadline") or None,
+        [step._asdict() for step in steps] or None,
+        [present(**clock._asdict()) for clock in note.clocks] or None,
+    )
+
+
+def find(vault: Vault, name: str, pool: str | None) -> tuple[Shelf, Card]:
+    """The one note that a name means, in the named pool or else the shared one."""
+    pools = vault.readable_pools(pool)
+    vault.index.refresh()
+    for shelf in map(vault.shelf, pools):
+        catalog = shelf.named(name)
+        cards = catalog.find(name) or catalog.find(name, party=True)
+        if len(cards) > 1:
+            raise HippoError(f"{name!r} may mean {' or '.join(card.path for card in cards)}; give its file name")
+        if cards:
+            return shelf, cards[0]
+    near = [hit.id for hit in search(vault.index, name, pools, 3, list(vault.config.types))]
+    advice = f"did you mean {' or '.join(near)}?" if near else "`hippo recall` searches everything"
+    raise HippoError(f"no note is named {name!r}; {advice}")
+
+
+def described(draft: Draft, field: str, fact: Fact) -> dict[str, Any]:
+    """A fact with its source. A secret's value is never part of it."""
+    config, basis = draft.config, draft.standings[field].basis if field in draft.standings else None
+    hidden = config.is_secret(draft.note.type, field) or fact.is_secret
+    return present(
+        field=field,
+        value=MASK if hidden else fact.text,
+        status=fact.status,
+        by=fact.by or config.human,
+        at=fact.at,
+        src=fact.src,
+        quote=basis.claim.quote if basis and not hidden else None,
+    )
+
+
+def _history(draft: Draft, field: str, fact: Fact) -> dict[str, Any]:
+    if fact.is_secret or draft.config.is_secret(draft.note.type, field):
+        return {}
+
+    def brief(old: Fact, **more: str) -> dict[str, Any]:
+        return present(value=old.text, by=old.by or draft.config.human, at=old.at, **more)
+
+    return present(
+        items=[brief(item, status=item.status) for item in fact.items],
+        was=[brief(old) for old in draft.standings[field].history],
+    )
+
+
+def _relations(shelf: Shelf, draft: Draft) -> list[dict[str, str]]:
+    note, index = draft.note, shelf.index
+    relations = []
+    for relation in note.relations:
+        cards = shelf.named(link(relation.target)).find(link(relation.target), party=True)
+        slug, title = (cards[0].slug, cards[0].title) if len(cards) == 1 else (relation.target, relation.target)
+        relations.append({"rel": relation.rel, "dir": "out", "ref": link(slug), "title": title})
+    incoming = """select rel, slug, title from links cross join notes using (path)
+        where links.pool = ? and target in (?, ?) order by rel, slug"""
+    for rel, slug, title in index.rows(incoming, shelf.pool, name_key(note.slug), name_key(note.title)):
+        relations.append({"rel": rel, "dir": "in", "ref": link(slug), "title": title})
+    return relations

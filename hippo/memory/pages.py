@@ -1,0 +1,57 @@
+"""Gathering what the handbook and the review show."""
+
+from datetime import UTC, datetime, timedelta
+
+from hippo.errors import Problem
+from hippo.memory.status import problems
+from hippo.search.shelf import Shelf
+from hippo.vault.change import Change
+from hippo.vault.config import REVIEW
+from hippo.vault.handbook import write_handbook
+from hippo.vault.names import link, stem
+from hippo.vault.quest import ENDED
+from hippo.vault.review import write_review
+from hippo.vault.times import instant, local_day, now
+
+_LISTED = 200  # quests and disputes in the handbook, which agents read whole
+
+
+def put_handbook(shelf: Shelf, change: Change) -> None:
+    config = shelf.config
+    quests = "path in (select path from notes where pool = '' and type = 'quest' and status not in (?, ?) limit ?)"
+    disputes = shelf.disputes("open")[:_LISTED]
+    data = write_handbook(config, list(shelf.party.values()), list(shelf.notes(quests, *ENDED, _LISTED)), disputes)
+    before = shelf.index.store.read(config.handbook)
+    if before is None or before.replace(b"\r\n", b"\n") != data:
+        change.put(config.handbook, before, data)
+
+
+def put_review(shelf: Shelf, change: Change, headline: str, failed: list[Problem], warnings: list[str]) -> None:
+    config, index, pool = shelf.config, shelf.index, shelf.pool
+    facts = "select path, field, value, author, at from facts where pool = ? and status = ?"
+    stale = instant(datetime.now(UTC) - timedelta(days=min(config.stale_after_days, 365_000)))
+    lonely = """select slug from notes where pool = ? and readable and type != 'party' and path not in
+        (select path from links) and replace(entity, '-', ' ') not in (select target from links where pool = ?)"""
+    failing = {problem.path for problem in failed}
+    sections = {
+        "Open disputes": [dispute.line for dispute in shelf.disputes("open")],
+        "Failed episodes": [f"`{problem.path}`: {problem.message}" for problem in failed],
+        "Files to mend": [f"`{p.path}`: {p.message}" for p in problems(index, pool) if p.path not in failing],
+        "Warnings": warnings,
+        "Asking to join": [
+            f"`{path}`"
+            for path in index.column("select path from files where role = 'introduction' and pool = ?", pool)
+        ],
+        "Rumors": [
+            f"{link(stem(path))} · **{field}** = {value[:200]} ({author or config.human})"
+            for path, field, value, author, _ in index.rows(f"{facts} order by at desc, path, field", pool, "rumor")
+        ],
+        "Stale canon": [
+            f"{link(stem(path))} · **{field}** = {value[:200]} (last seen {local_day(at, config.zone)})"
+            for path, field, value, _, at in index.rows(f"{facts} and at < ? order by at, path", pool, "canon", stale)
+        ],
+        "Outdated summaries": list(map(link, index.column("select slug from notes where pool = ? and outdated", pool))),
+        "Notes without relations": list(map(link, sorted(index.column(lonely, pool, pool)))),
+    }
+    path = config.root(pool) + REVIEW
+    change.put(path, index.store.read(path), write_review(now(), headline, sections, sorted(failing)))

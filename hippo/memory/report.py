@@ -1,0 +1,25 @@
+"""What a sleep did."""
+
+from dataclasses import dataclass, field
+
+from hippo.curate.desk import Learned
+from hippo.errors import Problem
+from hippo.models import Usage
+
+
+@dataclass
+class Report:
+    run: str
+    curator: str  # `rules`, or provider:model
+    consolidated: int = 0
+    redone: int = 0
+    rulings: int = 0
+    summaries: int = 0
+    remaining: int = 0  # episodes that still wait, the failed among them
+    learned: list[Learned] = field(default_factory=list)
+    failed: list[Problem] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    usage: Usage = field(default_factory=Usage)
+    commits: list[str] = field(default_factory=list)
+    pushed: bool = False
+    diff: str | None = None  # of a dry run
