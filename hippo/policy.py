@@ -121,14 +121,14 @@ class _Judge:
 
     def note(self, path: str, place: Place, before: bytes | None, after: bytes) -> Iterator[str]:
         try:
-            new = parse_note(path, after, self.config)
-        except Invalid:
-            yield "unreadable note"
-            return
-        try:
             old = None if before is None else parse_note(path, before, self.config)
         except Invalid:
             yield "overwrites an unreadable note"
+            return
+        try:
+            new = parse_note(path, after, self.config)
+        except Invalid:
+            yield "unreadable note"
             return
         if new.type == "party":
             yield "party note"

@@ -1,5 +1,6 @@
 """The command line. Commands parse, call `Memory` and render; they hold no rules."""
 
+import gc
 import io
 import sys
 
@@ -17,6 +18,7 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    gc.set_threshold(100_000)  # a big sleep makes millions of records, and no cycles to collect
     sys.exit(run(sys.argv[1:]))
 
 

@@ -151,7 +151,7 @@ class _Examiner:
                 raise _Unfounded("the config has no such relation")
             self.assert_stated(claim.quote, claim.target)
             return Proposal(subject, "link", rel, self.subject(claim.target), quote)
-        value = anchored(claim.value, self.day) if not claim.when else claim.value
+        value = anchored(claim.value, self.day)
         if isinstance(claim, QuestClaim):
             if not quest_value(claim.field, value) or not self.bears_on_quest(claim, subject, value):
                 raise _Unfounded("its quote does not support the value")

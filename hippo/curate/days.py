@@ -27,7 +27,12 @@ _WEEKDAY = re.compile(rf"\b(?:(next|last) )?({'|'.join(_WEEKDAYS)})\b")
 
 def anchored(text: str, today: date) -> str:
     """`text` with exact relative days as dates. `next Friday` may be either of two, so it gets the day it was said."""
-    text = _EXACT.sub(lambda match: _exact(match, today).isoformat(), text)
+
+    def dated(match: re.Match[str]) -> str:
+        is_name = not match[0].islower() and match[0] != text  # USA Today
+        return match[0] if is_name else _exact(match, today).isoformat()
+
+    text = _EXACT.sub(dated, text)
     return f"{text} (as of {today})" if _VAGUE.search(text) else text
 
 

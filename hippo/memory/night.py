@@ -155,7 +155,7 @@ class Night:
 
         def file(desk: Desk, change: Change, item: Item) -> str | None:
             episode, counts_as = item.episode, "redone" if item.data is None else "consolidated"
-            if item.data is not None and self.vault.store.read(item.path) != item.data:
+            if self.reader and item.data is not None and self.vault.store.read(item.path) != item.data:
                 return None  # edited or withdrawn while the model was reading it
             if not item.is_repeat:
                 verdict = writers_verdict(episode) if episode.facts else verdicts.get(episode.id)

@@ -12,7 +12,7 @@ from hippo.vault.episode import Episode, parse_episode, path_id, ulid
 from hippo.vault.review import parse_review
 from hippo.vault.times import now
 
-MOST_EPISODES = 5000  # in one save
+MOST_EPISODES = 50_000  # in one save, which rewrites each note that they touch
 MOST_CHARACTERS = 24_000  # in one call to a model
 
 

@@ -11,6 +11,7 @@ from hippo.models import Model
 from hippo.store.local import LocalStore
 from hippo.store.remote import Unreachable
 from hippo.store.trial import TrialStore
+from hippo.vault.memo import parsing_once
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ def sleep(opened: Vault, options: Options) -> Report:
     store = TrialStore(root) if options.dry_run else LocalStore(root, options.git)
     vault, warnings = Vault(store, opened.settings, cached=opened.cached), []
     try:
-        with store.exclusive():
+        with store.exclusive(), parsing_once():
             store.commit()
             try:
                 store.pull()

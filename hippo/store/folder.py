@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from hippo.errors import HippoError, Invalid
 MAX_FILE_BYTES = 256 * 2**20
 UNSETTLED = ""  # the stamp of a file that could change again without its time changing
 
-_NO_LINKS = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_BINARY", 0)
+_READ = os.O_RDONLY | sum(getattr(os, flag, 0) for flag in ("O_NOFOLLOW", "O_NONBLOCK", "O_BINARY"))
 _SYNC_EACH = 64  # past this many files, flushing the whole disk once is quicker
 
 
@@ -19,7 +19,6 @@ class Folder:
     def __init__(self, root: Path) -> None:
         self.root = root
         self._prefix = f"{root}/"
-        self._made: set[str] = set()
 
     def scan(self) -> dict[str, str]:
         """Each Markdown file, with a stamp that changes when the file does."""
@@ -42,10 +41,16 @@ class Folder:
 
     def read(self, path: str) -> bytes | None:
         try:
-            with open(os.open(self._prefix + path, os.O_RDONLY | _NO_LINKS), "rb", buffering=0) as file:
-                if os.fstat(file.fileno()).st_size > MAX_FILE_BYTES:
+            handle = os.open(self._prefix + path, _READ)
+            try:
+                if (size := os.fstat(handle).st_size) > MAX_FILE_BYTES:
                     raise Invalid(f"the file is over {MAX_FILE_BYTES >> 20} MB; split it or move it out of the vault")
-                return file.readall()
+                data = os.read(handle, size + 1)
+                while len(data) != size and (more := os.read(handle, 2**20)):
+                    data += more
+                return data
+            finally:
+                os.close(handle)
         except (FileNotFoundError, NotADirectoryError):
             return None
         except OSError as error:
@@ -65,19 +70,18 @@ class Folder:
         if not each:
             os.sync()
 
-    def prepare(self, path: str) -> str:
-        """Make the folder for `path`, and give the place to write it."""
-        folder = path.rpartition("/")[0]
-        if folder not in self._made or not os.path.isdir(self._prefix + folder):
+    def prepare(self, paths: Iterable[str]) -> set[str]:
+        """Make the folders for these files, and give their absolute paths."""
+        folders = {path.rpartition("/")[0] for path in paths}
+        for folder in folders:
             if Path(self._prefix + folder).resolve() != self.root / folder:
                 raise HippoError(f"{folder} is a link; hippo writes only to real folders inside the vault")
             os.makedirs(self._prefix + folder, exist_ok=True)
-            self._made.add(folder)
-        return self._prefix + path
+        return {self._prefix + folder for folder in folders}
 
     def place(self, staged: str, path: str) -> None:
         """Put a staged file at `path` in one step, with the mode of the file that it replaces."""
-        target = self.prepare(path)
+        target = self._prefix + path
         with suppress(FileNotFoundError):
             os.chmod(staged, os.stat(target).st_mode)
         os.replace(staged, target)

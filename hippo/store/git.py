@@ -15,6 +15,7 @@ CURATOR_IDENTITY = ("Hippocampus", "hippocampus@users.noreply.github.com")
 FALLBACK_IDENTITY = ("hippo", "hippo@localhost")
 NETWORK_TIMEOUT = 300
 
+_MANY = 200
 _UNFINISHED = {
     "rebase-merge": "rebase",
     "rebase-apply": "rebase",
@@ -105,7 +106,9 @@ class Git:
         `git commit -- <paths>` would do, but takes time in proportion to paths times files.
         """
         listing = b"".join(os.fsencode(path) + b"\0" for path in paths)
-        stage = ("update-index", "--add", "--remove", "-z", "--stdin")
+        stage = ["update-index", "--add", "--remove", "-z", "--stdin"]
+        if len(paths) > _MANY:  # git writes "big" files to one pack, which is far quicker than a loose object each
+            stage[:0] = ["-c", "core.bigFileThreshold=1"]
         with tempfile.TemporaryDirectory(dir=self.directory, prefix="hippo-") as scratch:
             index, head, commit = Path(scratch, "index"), self.head(), None
             env = {"GIT_INDEX_FILE": str(index)} | self.identity(author)

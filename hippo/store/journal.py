@@ -44,9 +44,7 @@ class Journal:
         stage.mkdir(parents=True)
         try:
             staged = {f"{stage}/{n}": edit.after for n, edit in enumerate(change.edits.values())}
-            for path, edit in change.edits.items():
-                if edit.after is not None:
-                    self.folder.prepare(path)
+            self.folder.prepare(path for path, edit in change.edits.items() if edit.after is not None)
             writes = {path: data for path, data in staged.items() if data is not None}
             self.folder.stage(writes | {f"{stage}/entry": orjson.dumps(entry)})
         except BaseException:
@@ -90,13 +88,14 @@ class Journal:
         """Write, then delete. A file that someone changed meanwhile stays theirs, and then nothing is deleted."""
         stage, whole = self.home / entry.id, True
         writes = [(n, path, before) for n, (path, (before, after)) in enumerate(entry.files.items()) if after]
+        folders = self.folder.prepare(path for _, path, _ in writes)
         for n, path, before in writes:
             if os.path.exists(f"{stage}/{n}"):
                 if self.holds(path, before):
                     self.folder.place(f"{stage}/{n}", path)
                 else:
                     whole = False
-        self.folder.settle({os.path.dirname(self.folder.prepare(path)) for _, path, _ in writes})
+        self.folder.settle(folders)
         for path, (before, after) in entry.files.items():
             if whole and after is None and self.holds(path, before):
                 self.folder.remove(path)

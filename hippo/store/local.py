@@ -46,7 +46,7 @@ class LocalStore:
 
     def add(self, change: Change, commit_later: bool = False) -> None:
         """Write new files durably, with no lock and no git, so that a writer never waits for a sleep."""
-        targets = [self.folder.prepare(path) for path in change.edits]
+        folders, targets = self.folder.prepare(change.edits), [f"{self.root}/{path}" for path in change.edits]
         if taken := next((path for path in targets if os.path.lexists(path)), None):
             raise Conflict(f"{taken} exists already; try again")
         stage = f"{self._state()}/{ulid()}"
@@ -59,7 +59,6 @@ class LocalStore:
             for source in staged:
                 Path(source).unlink(missing_ok=True)
             raise
-        folders = {os.path.dirname(target) for target in targets}
         self.folder.settle(folders | {os.path.dirname(folder) for folder in folders})
         if commit_later and self.git:
             self.journal.note(change)

@@ -2,9 +2,10 @@
 
 import io
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import UTC, tzinfo
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, Literal, NamedTuple
 from zoneinfo import ZoneInfo, available_timezones
 
@@ -121,7 +122,7 @@ class Config:
             pool, inside = match[1].lower(), path[match.end() :]
         lower = fold(inside)
         name = lower.rpartition("/")[2]
-        prefix, role, note_type = next((entry for entry in self._roles if lower.startswith(entry[0])), ("", "page", ""))
+        prefix, role, note_type = self._role(lower[: len(lower) - len(name)])
         if inside == REVIEW or path == self.handbook:
             return Place(pool, "generated")
         if role == "secret" and name.endswith(".age"):
@@ -147,12 +148,14 @@ class Config:
         return re.compile(rf"{re.escape(self.folders['pools'])}/({_ID.pattern})/", re.IGNORECASE)
 
     @cached_property
-    def _roles(self) -> list[tuple[str, Role, str]]:
-        """Folder prefixes, longest first, so that one folder may lie inside another."""
+    def _role(self) -> Callable[[str], tuple[str, Role, str]]:
+        """The configured folder that a folder lies in. The longest wins, so that one may lie inside another."""
         own: dict[str, Role] = {"inbox": "inbox", "chronicle": "chronicle", "disputes": "dispute", "secrets": "secret"}
         roles = [(fold(self.folders[name]) + "/", role, "") for name, role in own.items()]
         roles += [(fold(note_type.folder) + "/", "note", name) for name, note_type in self.types.items()]
-        return sorted(roles, key=lambda entry: -len(entry[0]))
+        roles.sort(key=lambda entry: -len(entry[0]))
+        roles.append(("", "page", ""))
+        return cache(lambda folder: next(entry for entry in roles if folder.startswith(entry[0])))
 
 
 def pool_name(name: str | None) -> str:

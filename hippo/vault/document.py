@@ -68,6 +68,8 @@ def encode(text: str, like: bytes) -> bytes:
 
 def with_keys(meta: dict[str, Any], known: Collection[str]) -> dict[str, Any]:
     """`meta` with its `known` keys in lower case, however they were typed."""
+    if all(map(str.islower, meta)):
+        return meta
     return {
         (lower if (lower := key.lower()) in known and lower not in meta else key): value for key, value in meta.items()
     }
@@ -84,11 +86,11 @@ def present(**values: Any) -> dict[str, Any]:
 
 def as_text(value: Any, key: str) -> str:
     """One value as text; empty if it is absent."""
+    if value is None:
+        return ""
     match value:
         case str():
             return value.strip()
-        case None:
-            return ""
         case bool():
             return str(value).lower()
         case int() | float():

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from hippo.errors import Invalid
 from hippo.vault.config import SHARED, Config
 from hippo.vault.document import as_flag, as_text, as_texts, new_document, parse_document, present
+from hippo.vault.memo import memoised
 from hippo.vault.names import slugify
 from hippo.vault.times import parse_instant
 from hippo.vault.values import Value
@@ -106,6 +107,12 @@ def build_episode(fields: Mapping[str, Any], config: Config, *, id: str, agent: 
 
 
 def parse_episode(path: str, data: bytes, config: Config, now: str) -> Episode:
+    episode = _parse(path, data, config)
+    return episode if episode.at else episode._replace(at=now)
+
+
+@memoised
+def _parse(path: str, data: bytes, config: Config) -> Episode:
     document = parse_document(data)
     fields = {key.lower(): value for key, value in document.meta.items()} | {"text": document.body}
     given = as_text(fields.get("id"), "id")
@@ -115,7 +122,7 @@ def parse_episode(path: str, data: bytes, config: Config, now: str) -> Episode:
     agent = config.human if config.is_human(agent) else slugify(agent)
     if not fields.get("at") and (stamp := _STAMP.match(path.rpartition("/")[2])):
         fields["at"] = f"{stamp[0][:13]}:{stamp[0][13:15]}:{stamp[0][15:]}Z"
-    return build_episode(fields, config, id=given or path_id(path), agent=agent, at=now)
+    return build_episode(fields, config, id=given or path_id(path), agent=agent, at="")
 
 
 def _fact(item: Any, config: Config) -> dict[str, Any]:

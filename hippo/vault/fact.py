@@ -55,14 +55,17 @@ class Fact(NamedTuple):
         )
 
 
+_KEYS = frozenset(Fact._fields)
+
+
 def joined(items: tuple[Fact, ...]) -> str:
     return ", ".join(shown(item.value) for item in items)
 
 
 def read_fact(raw: Any, field: str, zone: tzinfo) -> Fact | None:
     """A fact in any of its spellings: an object, a bare value, or a bare list. None if it has no value."""
-    fields = with_keys(raw, Fact._fields) if isinstance(raw, dict) else {"value": raw}
-    if fields and not fields.keys() & Fact._fields:
+    fields = with_keys(raw, _KEYS) if isinstance(raw, dict) else {"value": raw}
+    if fields and _KEYS.isdisjoint(fields):
         raise Invalid(f"the fact `{field}` has no `value`; add one, or write it as `{field}: <value>`")
     value = fields.get("value")
     try:

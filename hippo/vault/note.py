@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 from hippo.errors import Invalid, Problem
@@ -10,6 +9,7 @@ from hippo.vault.config import Config
 from hippo.vault.document import Document, as_choice, as_mappings, as_text, as_texts, parse_document, with_keys
 from hippo.vault.fact import MARKS, MASK, Fact, read_fact
 from hippo.vault.markdown import Body, cell, inline, table
+from hippo.vault.memo import memoised
 from hippo.vault.names import field_name, fold, link, name_key, stem, unlink
 from hippo.vault.quest import STATUSES, Clock, read_clocks
 from hippo.vault.times import local_day
@@ -107,8 +107,7 @@ def has_authority(domains: tuple[str, ...], note_type: str, tags: tuple[str, ...
     return not set(map(fold, domains)).isdisjoint(map(fold, (note_type, *tags)))
 
 
-# A note that was just written is parsed for the policy, and again for the index.
-@lru_cache(maxsize=4096)
+@memoised
 def parse_note(path: str, data: bytes, config: Config) -> Note:
     document = parse_document(data)
     meta = with_keys(document.meta, KEYS)

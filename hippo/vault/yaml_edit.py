@@ -27,6 +27,8 @@ def rewrite(text: str, old: dict[str, Any], new: dict[str, Any]) -> str:
     """`text`, which holds `old`, changed to hold `new` in its order."""
     if _same(old, new):
         return text
+    if text == dump(old):  # nothing in it was typed by hand
+        return dump(new)
     if not old:
         return "".join(re.findall(r"(?m)^ *#.*\n", text)) + dump(new)
     parser: Any = CParser(text)

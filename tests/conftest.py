@@ -1,0 +1,57 @@
+import os
+import shutil
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from hippo import Memory
+from tests.model_server import ModelServer
+from tests.vaults import Vault
+
+settings.register_profile(
+    "quick", derandomize=True, deadline=None, database=None, max_examples=150, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("quick")
+
+
+def isolate(patch, home):
+    """Nothing of the real user's is read or written."""
+    for name in list(os.environ):
+        if name.startswith(("HIPPO_", "GIT_", "XDG_")) or name.endswith("_API_KEY") or name == "EMAIL":
+            patch.delenv(name)
+    (home / "gitconfig").write_text("[user]\nname = Ada\nemail = ada@example.org\n")
+    patch.setenv("HOME", str(home))
+    patch.setenv("USERPROFILE", str(home))
+    patch.setenv("GIT_CONFIG_GLOBAL", str(home / "gitconfig"))
+    patch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    patch.chdir(home)
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path_factory, monkeypatch):
+    home = tmp_path_factory.mktemp("home")
+    isolate(monkeypatch, home)
+    return home
+
+
+@pytest.fixture(scope="session")
+def blank(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        isolate(patch, tmp_path_factory.mktemp("home"))
+        return Memory.init(tmp_path_factory.mktemp("blank") / "vault", human="ada").path
+
+
+@pytest.fixture
+def vault(blank, tmp_path):
+    """A new vault whose human is `ada`."""
+    return Vault(shutil.copytree(blank, tmp_path / "vault"))
+
+
+@pytest.fixture
+def model(monkeypatch):
+    server = ModelServer()
+    monkeypatch.setenv("HIPPO_LLM_PROVIDER", "openai-compatible")
+    monkeypatch.setenv("HIPPO_LLM_MODEL", "scripted")
+    monkeypatch.setenv("HIPPO_LLM_BASE_URL", server.url)
+    yield server
+    server.close()
