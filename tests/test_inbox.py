@@ -151,7 +151,8 @@ def test_one_ref_from_two_machines_is_filed_once(vault):
 
 
 def test_import_takes_files_as_they_are_saved_and_is_safe_to_repeat(vault, tmp_path):
-    lines = '\ufeff{"Text": "one", "at": "2026-01-01", "mood": 1}\r\n\r\n{"text": "two", "ref": 7, "agent": null, "tags": "a"}'
+    lines = '\ufeff{"Text": "one", "at": "2026-01-01", "mood": 1}\r\n\r\n'
+    lines += '{"text": "two", "ref": 7, "agent": null, "tags": "a"}'
     (tmp_path / "in.jsonl").write_bytes(lines.encode())
 
     assert "mood" in vault("import", tmp_path / "in.jsonl").err

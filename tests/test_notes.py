@@ -219,7 +219,8 @@ def test_a_file_keeps_its_mode_and_an_untouched_one_its_time(vault):
 
 
 def test_a_note_as_people_type_it(vault):
-    header = "Type: Item\nTitle: Oven\nAliases: Stove\nTags: '#housing, finance'\nFacts:\n  Max Heat: 250\n  racks: [top, low]\n"
+    header = "Type: Item\nTitle: Oven\nAliases: Stove\nTags: '#housing, finance'\n"
+    header += "Facts:\n  Max Heat: 250\n  racks: [top, low]\n"
     vault.write("Items/Oven.MD", f"\n--- \n{header}relations:\n- rel: Part Of\n  target: [[Kitchen|the kitchen]]\n---")
     vault.agent("scout", "FINANCE")
     vault.tell("scout", "stove", "width", "60 cm")

@@ -49,7 +49,7 @@ ENTRIES = [
     "folded: a long\n  plain line\n",
     "empty:\n",
     "facts:\n    # about the locker\n    locker: 0417\n    size: {value: 3, note: mine}\n    old:\n      value: NO\n",
-    "relations:\n  - rel: knows\n    target: '[[b]]'\n    src: &a1\n      - ep-1\n  - {rel: owns, target: c, src: *a1}\n",
+    "relations:\n  - rel: knows\n    target: b\n    src: &a1\n      - ep-1\n  - {rel: owns, target: c, src: *a1}\n",
 ]
 headers = st.lists(st.sampled_from(ENTRIES), unique=True).map("".join)
 PROSE = ["## Notes\n", "\n", "  indented  \n", "---\n", "| a | b |\n", "%% mine %%\n", "```\n", "- [ ] task\n", "end"]

@@ -54,7 +54,7 @@ class Desk:
 
     def __contains__(self, folded: object) -> bool:
         """Whether a file name is taken."""
-        return folded in self.shelf.catalog.slugs or folded in self.shelf
+        return bool(self.shelf.catalog.with_slug(str(folded))) or folded in self.shelf
 
     def reading(self, curator: str, episode: str = "", by: str = "", at: str = "", order: str = "") -> Reading:
         self._count += 1

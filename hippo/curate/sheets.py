@@ -57,18 +57,19 @@ def candidates(shelf: Shelf, episodes: list[Episode]) -> list[Note]:
     cards += [card for episode in episodes for mention in catalog.mentions(episode.text) for card in mention.cards]
     most = min(3 * MOST_NOTES, max(MOST_NOTES, len(set(cards))))
     words = {word for episode in episodes for word in name_words(episode.text) if len(word) > 2} - STOP_WORDS
-    partial = [found for found in catalog.sharing_words(words).values() if len(set(found)) <= 5]
-    cards += [card for found in sorted(partial, key=len) for card in found] + catalog.find(f"[[{shelf.config.human}]]")
-    paths = [card.path for card in cards]
+    paths = [card.path for card in cards + catalog.find(f"[[{shelf.config.human}]]")]
+    partial = [shelf.partly_named(word, most=5) for word in sorted(words)]
+    paths += [path for found in sorted(partial, key=len) for path in found]
     quests = "select path from notes where pool = ? and type = 'quest' and status not in (?, ?) limit 10"
     paths += index.column(quests, shelf.pool, *ENDED)
     recent = index.column("select entity from claims where pool = ? order by rowid desc limit 20", shelf.pool)
-    paths += [card.path for entity in recent for card in catalog.slugs.get(entity, ())]
-    if len(catalog.slugs) <= MOST_NOTES:
-        paths += [card.path for found in catalog.slugs.values() for card in found if card.type != "party"]
+    paths += [card.path for entity in recent for card in catalog.with_slug(entity)]
+    every = index.column(
+        "select path from notes where pool = ? and type != 'party' limit ?", shelf.pool, MOST_NOTES + 1
+    )
+    paths += every if len(every) <= MOST_NOTES else []
     chosen = list(dict.fromkeys(paths))[:most]
-    notes = {note.path: note for note in shelf.notes(f"path in ({', '.join('?' * len(chosen))})", *chosen)}
-    return [notes[path] for path in chosen if path in notes]
+    return [note for note in shelf.readable(chosen) if note.type != "party"]
 
 
 def common_fields(shelf: Shelf) -> list[str]:

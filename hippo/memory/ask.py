@@ -57,8 +57,7 @@ def ask(vault: Vault, question: str, pool: str | None) -> Answer:
 def _answer(vault: Vault, shelf: Shelf, question: str) -> Answer:
     desk = Desk(shelf, "")
     _file_waiting(vault, desk, question)
-    catalog = shelf.catalog if desk.drafts else shelf.named(question)
-    mentions, words = catalog.mentions(question), name_words(question)
+    mentions, words = shelf.catalog.mentions(question), name_words(question)
     named = [card.path for mention in mentions for card in mention.cards]
     found = [hit.path for hit in search(vault.index, question, [shelf.pool], 20, list(vault.config.types))]
     candidates: list[_Candidate] = []

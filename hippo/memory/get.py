@@ -67,8 +67,7 @@ def find(vault: Vault, name: str, pool: str | None) -> tuple[Shelf, Card]:
     pools = vault.readable_pools(pool)
     vault.index.refresh()
     for shelf in map(vault.shelf, pools):
-        catalog = shelf.named(name)
-        cards = catalog.find(name) or catalog.find(name, party=True)
+        cards = shelf.catalog.find(name) or shelf.catalog.find(name, party=True)
         if len(cards) > 1:
             raise HippoError(f"{name!r} may mean {' or '.join(card.path for card in cards)}; give its file name")
         if cards:
@@ -110,7 +109,7 @@ def _relations(shelf: Shelf, draft: Draft) -> list[dict[str, str]]:
     note, index = draft.note, shelf.index
     relations = []
     for relation in note.relations:
-        cards = shelf.named(link(relation.target)).find(link(relation.target), party=True)
+        cards = shelf.catalog.find(link(relation.target), party=True)
         slug, title = (cards[0].slug, cards[0].title) if len(cards) == 1 else (relation.target, relation.target)
         relations.append({"rel": relation.rel, "dir": "out", "ref": link(slug), "title": title})
     incoming = """select rel, slug, title from links cross join notes using (path)

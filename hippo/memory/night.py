@@ -28,6 +28,7 @@ T = TypeVar("T")
 Step = Callable[[Desk, Change, T], str | None]  # does one unit of work, and says what to count it as
 
 SUMMARY_BATCH = 40
+MANY = 200
 _SUBJECTS = {
     "consolidated": "consolidate {} episodes",
     "redone": "reread {} episodes",
@@ -70,7 +71,8 @@ class Night:
         report.remaining = index.one("select count(*) from files where role = 'inbox'")
         if self.reader and not self.reader.can_ask and not self.reader.outage and self.done < self.total:
             report.warnings.append(f"stopped at {self.reader.max_calls} model calls; `curator.max_calls` raises that")
-        index.refresh()
+        if self.total > MANY:  # the files just written have settled, so the next command need not read them again
+            index.refresh()
         index.catch_up_words()
         return report
 
@@ -183,7 +185,7 @@ class Night:
         paths = sorted(self.summarise | set(outdated if self.summarise else ()))
         for start in range(0, len(paths), SUMMARY_BATCH):
             chosen = paths[start : start + SUMMARY_BATCH]
-            notes = self.shelf.notes(f"path in ({', '.join('?' * len(chosen))})", *chosen)
+            notes = self.shelf.readable(chosen)
             self.before_waiting()
             summaries = self.reader.summaries(self.shelf, [note for note in notes if "summary" not in note.body.broken])
             self.look_again()

@@ -112,7 +112,7 @@ class _Intake:
         if not self.config.is_secret(None, name):
             return str(fact.get("value")).startswith(SECRET)
         self.refresh()
-        types = [card.type for card in self.vault.shelf(pool).named(fact["entity"]).find(fact["entity"])]
+        types = [card.type for card in self.vault.shelf(pool).catalog.find(fact["entity"])]
         return self.config.is_secret(types[0] if len(types) == 1 else fact.get("type"), name)
 
     def refresh(self) -> None:

@@ -154,7 +154,7 @@ def _only_grew(data: bytes, size: int, old: str | None) -> bool:
 def _connect(file: Path | str) -> sqlite3.Connection:
     db = sqlite3.connect(file, timeout=300, isolation_level=None, check_same_thread=False)
     try:
-        db.executescript("pragma journal_mode = wal; pragma synchronous = normal; pragma cache_size = -32000")
+        db.executescript("pragma journal_mode = wal; pragma synchronous = normal; pragma cache_size = -256000")
         db.execute("select count(*) from sqlite_master")
     except sqlite3.Error:
         db.close()

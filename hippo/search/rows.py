@@ -25,7 +25,7 @@ MAX_NOTE_BYTES = 16 * 2**20
 TABLES = {
     "problems": "path, line, message",
     "notes": "path, pool, entity, slug, type, title, id, status, readable, tidy, outdated",
-    "names": "path, pool, name, rank",
+    "names": "path, pool, name, rank",  # with no rank: one word of a longer name
     "facts": "path, pool, field, value, status, author, at",
     "links": "path, pool, rel, target",
     "disputes": "path, pool, entity, field, open, ruled",
@@ -37,7 +37,7 @@ TABLES = {
 LOOKUPS = [
     "notes (pool, type)",
     "notes (pool, entity)",
-    "names (name)",
+    "names (pool, name)",
     "links (target)",
     "disputes (entity)",
     "episodes (id)",
@@ -91,7 +91,8 @@ class Rows:
 
     def _card(self, card: Card, pool: str, note: Note | None) -> None:
         names = names_of(card, filter(None, (*note.aliases, note.text("id"))) if note else ())
-        self.tables["names"] += [(card.path, pool, name, rank) for name, rank in names.items()]
+        parts = {word: None for name in names for word in name.split(" ") if len(word) > 2}
+        self.tables["names"] += [(card.path, pool, name, rank) for name, rank in (parts | names).items()]
         state = ("", "", False, True, False)
         if note:
             state = (note.text("id"), note.status, True, is_tidy(note, self.config), note.summary_is_outdated)

@@ -9,43 +9,36 @@ import orjson
 
 from hippo.errors import Invalid
 from hippo.search.index import Index
-from hippo.vault.catalog import Card, Catalog
+from hippo.vault.catalog import Card, Catalog, Entries
 from hippo.vault.chronicle import Claim, Logged, Reading
 from hippo.vault.config import SHARED, Config
 from hippo.vault.dispute import Dispute, parse_dispute
 from hippo.vault.episode import Episode
-from hippo.vault.names import fold, name_key, name_words, unlink
+from hippo.vault.names import fold
 from hippo.vault.note import Note, parse_note
 
 T = TypeVar("T")
-MOST_WORDS = 100
 
 
 class Shelf:
     def __init__(self, index: Index, pool: str = SHARED) -> None:
         self.index, self.pool, self.config = index, pool, index.config
+        self.catalog = Catalog(self._by_slug, self._by_first_word)
 
-    @cached_property
-    def catalog(self) -> Catalog:
-        return self._catalog("1")
+    def _by_slug(self, folded: str) -> list[Card]:
+        rows = "select slug, type, title, path from notes where pool = ? and entity = ?"
+        return [Card(*row) for row in self.index.rows(rows, self.pool, folded)]
 
-    def named(self, text: str) -> Catalog:
-        """As much of the catalog as a short text can call for."""
-        words = [*name_words(text)[:MOST_WORDS], *name_words(unlink(text))[:1]]
-        starts = " union all ".join(["select path from names where name >= ? and name < ? || '!'"] * len(words))
-        paths = "select path from notes where pool = ? and entity = ? union all select path from names where name = ?"
-        bounds = [bound for word in words for bound in (word, word)]
-        where = f"path in ({paths}{' union all ' * bool(words)}{starts})"
-        return self._catalog(where, self.pool, fold(unlink(text)), f"the {name_key(text)}", *bounds)
+    def _by_first_word(self, word: str) -> Entries:
+        rows = """select slug, type, title, path, name, rank from names cross join notes using (path)
+            where names.pool = ?1 and name >= ?2 and name < ?2 || '!' and rank is not null"""
+        return [(Card(*card), name, rank) for *card, name, rank in self.index.rows(rows, self.pool, word)]
 
-    def _catalog(self, where: str, *args: str) -> Catalog:
-        catalog = Catalog()
-        rows = f"select slug, type, title, path, name, rank from notes join names using (path) where {where}"
-        for slug, note_type, title, path, name, rank in self.index.rows(
-            f"{rows} and +notes.pool = ?", *args, self.pool
-        ):
-            catalog.add(Card(slug, note_type, title, path), {name: rank})
-        return catalog
+    def partly_named(self, word: str, most: int) -> list[str]:
+        """The paths of the notes that have this word in a longer name, unless more than `most` do."""
+        rows = "select path from names where pool = ? and name = ? and rank is null limit ?"
+        paths = self.index.column(rows, self.pool, word, most + 1)
+        return paths if len(paths) <= most else []
 
     def __contains__(self, folded: object) -> bool:
         """Whether a file of this name is in the pool. Obsidian's links go by name alone."""
@@ -66,7 +59,10 @@ class Shelf:
     def notes(self, where: str, *args: object) -> Iterator[Note]:
         """The readable notes whose rows meet an SQL condition."""
         paths = f"select path from notes where pool = ? and readable and {where} order by entity"
-        for path in self.index.column(paths, self.pool, *args):
+        return self.readable(self.index.column(paths, self.pool, *args))
+
+    def readable(self, paths: list[str]) -> Iterator[Note]:
+        for path in paths:
             with suppress(Invalid):
                 yield self.note(path)
 

@@ -75,7 +75,7 @@ class LocalStore:
             mixed = []
             if self.git and change.actor not in (HUMAN, BOOTSTRAP) and (self.use_git or self.git.installed):
                 rewritten = {path for path, edit in change.edits.items() if None not in edit}
-                mixed = [path for path in self._edited(self.git) if path in rewritten or depends_on(path)]
+                mixed = self._edited([path for path in self.git.changed() if path in rewritten or depends_on(path)])
             if self.git and self.use_git:
                 self.git.branch()
                 if mixed:
@@ -130,10 +130,10 @@ class LocalStore:
             with self._writing():
                 pass
 
-    def _edited(self, git: Git) -> set[str]:
-        """The uncommitted paths that do not hold what hippo last wrote there."""
+    def _edited(self, paths: list[str]) -> list[str]:
+        """Those of some uncommitted paths that do not hold what hippo last wrote there."""
         ours = {path: after for entry in self.journal.uncommitted() for path, (_, after) in entry.files.items()}
-        return {path for path in git.changed() if path not in ours or not self.journal.holds(path, ours[path])}
+        return [path for path in paths if path not in ours or not self.journal.holds(path, ours[path])]
 
     def _commit_edits(self, paths: set[str]) -> None:
         if self.git and (paths := paths and paths & self.git.changed()):
