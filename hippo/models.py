@@ -9,6 +9,7 @@ from typing import Any
 
 from hippo.errors import BadAnswer, HippoError, Invalid, ModelUnavailable
 from hippo.settings import Settings
+from hippo.vault.credentials import masked
 
 _LOCAL_MODEL = "qwen/qwen3.5-9b"
 # Servers that speak OpenAI's protocol, and where they listen.
@@ -56,6 +57,17 @@ class Model:
     @property
     def name(self) -> str:
         return f"{self.provider}:{self.model}"
+
+    @property
+    def is_local(self) -> bool:
+        """Whether what it is shown stays on this machine. Ollama relays its `cloud` models, and so does a proxy."""
+        from urllib.parse import urlsplit
+        from urllib.request import getproxies, proxy_bypass
+
+        host = urlsplit(self.url or "").hostname or ""
+        loopback = host in ("localhost", "::1") or re.fullmatch(r"127(\.\d+){3}", host)
+        relayed = str(self.model).endswith("cloud") or (getproxies().keys() - {"no"} and not proxy_bypass(host))
+        return bool(loopback and not relayed)
 
     def ask(self, system: str, prompt: str, schema: dict[str, Any]) -> Any:
         """The JSON that the model answers with. Whether it fits `schema` is for the caller to check."""
@@ -117,7 +129,7 @@ class Model:
             self.usage.cost = (self.usage.cost or 0) + cost
 
     def _translated(self, error: Exception, litellm: Any) -> HippoError:
-        reason = " ".join(str(error).replace(self._key or "\0", "***").split())
+        reason = " ".join(masked(str(error).replace(self._key or "\0", "***")).split())
         reason = re.sub(r"(?<=://)[^/\s]*@", "***@", reason.removeprefix("litellm."))[:300]
         status = getattr(error, "status_code", None)
         if status in (401, 403):  # the body may echo part of the key

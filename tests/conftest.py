@@ -17,7 +17,11 @@ settings.load_profile("quick")
 def isolate(patch, home):
     """Nothing of the real user's is read or written."""
     for name in list(os.environ):
-        if name.startswith(("HIPPO_", "GIT_", "XDG_")) or name.endswith("_API_KEY") or name == "EMAIL":
+        if (
+            name.startswith(("HIPPO_", "GIT_", "XDG_"))
+            or name.upper().endswith(("_API_KEY", "_PROXY"))
+            or name == "EMAIL"
+        ):
             patch.delenv(name)
     (home / "gitconfig").write_text("[user]\nname = Ada\nemail = ada@example.org\n")
     patch.setenv("HOME", str(home))
@@ -45,6 +49,12 @@ def blank(tmp_path_factory):
 def vault(blank, tmp_path):
     """A new vault whose human is `ada`."""
     return Vault(shutil.copytree(blank, tmp_path / "vault"))
+
+
+@pytest.fixture
+def keyed(vault):
+    vault("secrets", "keygen")
+    return vault
 
 
 @pytest.fixture

@@ -198,7 +198,8 @@ def test_f33_with_no_identity_it_commits_under_a_fallback(waiting, home):
     waiting.edit("lore/kiln.md", "one", "two")
     waiting("sleep")
 
-    assert [commit[:2] for commit in log(waiting, 2)] == [["hippo", "human"], ["Hippocampus", "curator"]]
+    assert [commit[:2] for commit in log(waiting, 2)] == [["ada", "human"], ["Hippocampus", "curator"]]
+    waiting("audit")
 
 
 @pytest.mark.skipif(os.name == "nt", reason="needs a shell script")

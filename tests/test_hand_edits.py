@@ -190,3 +190,28 @@ def test_an_edit_to_the_chronicle_is_what_recall_finds(vault):
     vault.edit(f"chronicle/{vault.names('chronicle')[0]}", "> The walrus", "> The narwhal")
 
     assert (len(vault.recall("narwhal")), vault.recall("walrus")) == (1, [])
+
+
+def test_an_edit_that_cites_its_own_source_is_still_the_humans(flat):
+    flat.edit(FLAT, "value: 900 EUR", "value: 500 EUR")
+    flat.edit(FLAT, "    src:\n", "    src:\n      - lease.pdf\n")
+
+    assert flat.fact("Flat", "rent") == ("500 EUR", "canon", "ada")
+
+
+def test_a_note_renamed_by_hand_keeps_its_quotes_and_its_log(flat):
+    (flat.path / FLAT).rename(flat.path / "locations/home.md")
+    flat.write("locations/home.md", flat.read("locations/home.md").replace("900 EUR", "500 EUR"))
+    flat("fmt")
+
+    assert flat.fact("home", "rent") == ("500 EUR", "canon", "ada")
+    assert flat.facts("home")["floor"]["quote"] == "For Flat, floor came to 3."
+
+
+def test_a_remark_in_the_chronicle_hides_no_episode_and_is_found(flat):
+    flat.edit("chronicle/2026/01/2026-01-01.md", "\n^ep-", "\nA walrus told me otherwise.\n\n^ep-")
+
+    assert flat.json("status")["chronicled"] == 2
+    assert [hit["text"] for hit in flat.recall("walrus")] == ["A walrus told me otherwise."]
+    flat("undo")
+    assert "A walrus told me otherwise." in flat.chronicle

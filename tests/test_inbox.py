@@ -156,7 +156,7 @@ def test_import_takes_files_as_they_are_saved_and_is_safe_to_repeat(vault, tmp_p
     (tmp_path / "in.jsonl").write_bytes(lines.encode())
 
     assert "mood" in vault("import", tmp_path / "in.jsonl").err
-    assert vault.json("import", tmp_path / "in.jsonl") == {"imported": 0, "skipped": 2, "ignored_keys": ["mood"]}
+    assert vault.json("import", tmp_path / "in.jsonl") == {"imported": 0, "skipped": 2, "unknown_keys": ["mood"]}
     assert vault.recall("two")[0]["ref"] == "7"
 
 
@@ -176,3 +176,10 @@ def test_a_bound_agent_writes_only_as_itself(vault):
                 memory.remember("x", agent=other)
         with pytest.raises(HippoError, match="only the human"):
             memory.fmt()
+
+
+def test_keys_that_hippo_does_not_know_stay_with_the_episode(vault):
+    vault.write("inbox/ada/clip.md", "---\nsource: https://example.org/flat\ndate: 2026-05-13\n---\nA viewing.")
+    vault("sleep")
+
+    assert "https://example.org/flat" in vault.read("chronicle/2026/05/2026-05-13.md")

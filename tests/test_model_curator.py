@@ -336,7 +336,7 @@ def test_redo_hands_the_chronicle_to_a_better_curator_and_doubles_nothing(vault,
         "facts": [fact(e["text"][:5].strip("'"), names[e["text"]], e["text"].split()[-1], e["text"])]
     }
 
-    assert vault.json("sleep", "--redo")["redone"] == 3
+    assert vault.json("sleep", "--redo")["redone"] == 2  # not the one that the human has corrected
     files, calls = vault.files(), len(model.requests)
     assert vault.json("sleep", "--redo")["redone"] == 0
 

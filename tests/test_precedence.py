@@ -148,7 +148,7 @@ def tools(agent, value, **flags):
 
 def test_f22_a_field_holds_several_things(vault):
     vault.load(tools("ada", "lathe"), tools("scout", "bandsaw", add=True), tools("scout", "Lathe", add=True))
-    vault.load(tools("scout", "lathe"), tools("scout", "lathe", remove=True))
+    vault.load(tools("scout", "lathe", remove=True))
     vault("sleep")
 
     fact = vault.facts("Workshop")["tools"]
@@ -218,3 +218,64 @@ def test_a_name_that_two_notes_share_is_not_guessed(vault):
 
     assert "may mean characters/ana-b" in vault("sleep", code=2).err
     assert len(vault.inbox) == 1
+
+
+def test_the_human_can_cut_a_list_down_to_one_of_its_things(vault):
+    vault.load(tools("scout", "lathe", add=True), tools("scout", "bandsaw", add=True), tools("ada", "lathe"))
+    vault("sleep")
+
+    assert vault.fact("Workshop", "tools") == ("lathe", "canon", "ada")
+
+
+def test_each_thing_in_a_list_is_shown_with_its_own_author(vault):
+    vault.load(tools("ada", "lathe"), tools("scout", "bandsaw", add=True))
+    vault("sleep")
+
+    sources = vault.json("ask", "Which tools does the workshop have?")["sources"]
+    assert [(s["value"], s["by"], s["status"]) for s in sources] == [
+        ("lathe", "ada", "canon"),
+        ("bandsaw", "scout", "rumor"),
+    ]
+    assert "| [[ada]], [[scout]] |" in vault.read("lore/workshop.md")
+
+
+@pytest.mark.parametrize("author", ["ada", "scout"])
+@pytest.mark.parametrize("old", ["- value: bandsaw", "value: lathe, bandsaw"])
+def test_a_list_may_be_edited_in_either_of_its_places(vault, author, old):
+    vault.load(tools(author, "lathe", add=True), tools(author, "bandsaw", add=True))
+    vault("sleep")
+    vault.edit("lore/workshop.md", old, old.replace("bandsaw", "jigsaw"))
+    vault.load(tools("ada", "drill", add=True))
+    vault("sleep")
+
+    assert vault.fact("Workshop", "tools") == ("lathe, jigsaw, drill", "canon", "ada")
+
+
+def test_a_report_dated_in_the_future_does_not_block_a_correction(vault):
+    vault.tell("ada", "Dentist", "time", "10:00", at="2999-01-01")
+    vault("sleep")
+    vault.tell("ada", "Dentist", "time", "11:00")
+    vault("sleep")
+
+    assert vault.fact("Dentist", "time")[0] == "11:00"
+
+
+def test_nobody_disputes_themselves(flat):
+    report(flat, "anon 900, other 900")
+    flat.tell("anon", "flat", "monthly rent", "950", at="2026-01-01T12:00")
+    flat("sleep")
+
+    assert flat.fact("flat", "monthly_rent") == ("900", "canon", "anon")
+
+
+def test_a_ruling_can_be_changed_and_cannot_be_left_out(flat):
+    report(flat, "expert 900, rival 950")
+    flat.edit(DISPUTE, "status: open", "status: resolved")
+    assert "has no `ruling`" in flat("validate", code=1).out
+    flat.edit(DISPUTE, "status: resolved", "status: resolved\nruling: 925")
+    flat("sleep")
+    flat.edit(DISPUTE, "ruling: 925", "ruling: 975")
+    flat("sleep")
+
+    assert flat.fact("flat", "monthly_rent") == ("975", "canon", "ada")
+    flat("audit")

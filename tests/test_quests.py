@@ -44,3 +44,38 @@ def test_a_late_report_does_not_reopen_a_quest(move):
 
     assert move.json("get", "move")["status"] == "done"
     assert "[[move]]" not in move.read("HANDBOOK.md")
+
+
+def test_a_stranger_steers_only_a_quest_that_the_human_has_kept_out_of(vault):
+    vault.note("quests/mine.md", "quest")
+    vault.load(
+        {
+            "text": "x",
+            "agent": "bot",
+            "facts": [{"entity": "Theirs", "type": "quest", "field": "objective", "value": "Go"}],
+        }
+    )
+    for name in ("mine", "Theirs"):
+        vault.tell("stranger", name, "status", "cancelled")
+    vault("sleep")
+
+    assert [vault.json("get", name)["status"] for name in ("mine", "Theirs")] == ["active", "failed"]
+
+
+def test_an_old_report_does_not_undo_an_edit(move):
+    move.tell("mover", "move", "status", "blocked", at="2026-01-01")
+    move.edit("quests/move.md", "type: quest", "type: quest\nstatus: done")
+    move("sleep")
+
+    assert move.json("get", "move")["status"] == "done"
+
+
+def test_near_misses_never_shadow_a_quests_own_fields(move):
+    move.tell("ada", "move", "deadline", "1 June", at="2026-07-01")
+    move.tell("ada", "move", "status", "going nicely")
+    move.load({"text": "x", "facts": [{"entity": "move", "field": "objective", "value": "pack", "remove": True}]})
+    move("sleep")
+
+    quest = move.json("get", "move")
+    assert (quest["deadline"], quest["status"], list(move.facts("move"))) == ("2027-06-01", "active", ["status_note"])
+    assert [step["text"] for step in quest["objectives"]] == ["Book the van"]

@@ -18,6 +18,8 @@ def learned(vault, text, *options):
         ("Bo's age is 40 and Cy's age is 9.", [("bo", "age", "40"), ("cy", "age", "9")]),
         ("Also, Bo's new job is welder, but he hates it.", [("bo", "job", "welder")]),
         ("Bo's paper is USA Today.", [("bo", "paper", "USA Today")]),
+        ("Bo's song is Yesterday.", [("bo", "song", "Yesterday")]),
+        ("Update: Bo's age is 40, Cy's age is\xa09.", [("bo", "age", "40"), ("cy", "age", "9")]),
         ("My shoe size is 39.", [("ada", "shoe_size", "39")]),
         ("The flat's inspection is tomorrow.", [("flat", "inspection", "2026-02-11")]),
         ("The flat's viewing is next Friday.", [("flat", "viewing", "next Friday (as of 2026-02-10)")]),
@@ -51,6 +53,8 @@ def test_plain_statements_become_facts(vault, text, facts):
         "Bo's dog is barking again.",
         "In the flat I used std::vector a lot.",
         "rent:: 900",
+        "Myth: Bo's car is a Ferrari.",
+        "Tell Lou's boss is away.",
     ],
 )
 def test_the_rest_is_only_chronicled(vault, text):

@@ -2,11 +2,14 @@
 
 import io
 import json
+import os
+import shlex
 import subprocess
 import sys
 from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
 from typing import NamedTuple
+from unittest.mock import patch
 
 from ruamel.yaml import YAML
 
@@ -22,9 +25,9 @@ class Result(NamedTuple):
     err: str
 
 
-def hippo(*args, code=0):
+def hippo(*args, code=0, stdin=""):
     out, err = io.StringIO(), io.StringIO()
-    with redirect_stdout(out), redirect_stderr(err):
+    with redirect_stdout(out), redirect_stderr(err), patch("sys.stdin", io.TextIOWrapper(io.BytesIO(stdin.encode()))):
         result = Result(run([str(arg) for arg in args]), out.getvalue(), err.getvalue())
     assert result.code == code, result
     return result
@@ -45,8 +48,8 @@ class Vault:
     def __init__(self, path):
         self.path = Path(path)
 
-    def __call__(self, *args, code=0):
-        return hippo("-v", self.path, *args, code=code)
+    def __call__(self, *args, code=0, stdin=""):
+        return hippo("-v", self.path, *args, code=code, stdin=stdin)
 
     def json(self, *args, code=0):
         return json.loads(self(*args, "--json", code=code).out)
@@ -115,9 +118,25 @@ class Vault:
             if path.parts[0] not in (".git", ".hippo")
         }
 
-    def commit(self, message="by hand"):
+    def commit(self, message="by hand", *options):
         self.git("add", "-A")
-        self.git("commit", "-qm", message)
+        self.git("commit", "-qm", message, *options)
+
+    def holding(self, text):
+        """Where text lies: in which files, of the vault, its git folder and the caches, and whether in a git object."""
+        paths = [path for root in (self.path, Path.home()) for path in root.rglob("*") if path.is_file()]
+        paths = [path for path in paths if not path.is_relative_to(self.path / ".git/logs")]  # the history's subjects
+        found = [path.name for path in paths if text.encode() in path.read_bytes() or text in path.name]
+        objects = subprocess.run(
+            ["git", "-C", self.path, "cat-file", "--batch-all-objects", "--batch"], capture_output=True
+        )
+        return found + ["history"] * (text.encode() in objects.stdout)
+
+    def purge(self, steps):
+        """Run the command that hippo printed."""
+        command = next(line for line in steps.split("\n") if "filter-repo" in line)
+        env = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+        subprocess.run(shlex.split(command), cwd=self.path, env=env, check=True, capture_output=True)
 
     def remote(self):
         git(self.path.parent, "init", "-q", "--bare", "-b", "main", bare := self.path.parent / "remote.git")

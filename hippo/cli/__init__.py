@@ -6,11 +6,11 @@ import sys
 
 import click
 
-from hippo.cli import daily, upkeep
+from hippo.cli import daily, owner, secrets, upkeep
 from hippo.cli.app import app
 from hippo.errors import HippoError
 
-for _command in (*daily.COMMANDS, *upkeep.COMMANDS):
+for _command in (*daily.COMMANDS, *owner.COMMANDS, *upkeep.COMMANDS, secrets.secrets):
     app.add_command(_command)
 
 

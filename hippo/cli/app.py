@@ -2,6 +2,7 @@
 
 import dataclasses
 import re
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -52,6 +53,15 @@ def say_json(result: Any) -> None:
     import orjson
 
     click.echo(orjson.dumps(result, default=_plain, option=orjson.OPT_INDENT_2).decode())
+
+
+def say_result(as_json: bool, result: Any, text: str, warnings: Iterable[str] = ()) -> None:
+    for warning in warnings:
+        warn(warning)
+    if as_json:
+        say_json(result)
+    else:
+        say(f"✓ {text}")
 
 
 def without_none(record: Any) -> dict[str, Any]:

@@ -18,7 +18,7 @@ from hippo.cli.app import json_option, memory, pool_option, say, say_json, warn,
 @click.option("--ref", help="Your own id for it. The same ref from the same agent is stored once.")
 @click.option("--tag", "tags", multiple=True, metavar="TAG", help="A word to find it by.")
 @click.option("--importance", type=float, metavar="0-10", help="How much it matters.")
-@click.option("--secret", is_flag=True, help="It holds a secret. Refused for now.")
+@click.option("--secret", is_flag=True, help="Encrypt it before it is written.")
 @click.option("--pool", metavar="NAME", help="Keep it in this pool, apart from the shared memory.")
 @json_option
 def remember(text: tuple[str, ...], facts: tuple[tuple[str, str, str], ...], as_json: bool, **options: Any) -> None:
@@ -33,7 +33,8 @@ def remember(text: tuple[str, ...], facts: tuple[tuple[str, str, str], ...], as_
     if as_json:
         say_json(stored)
     else:
-        say(f"✓ {'Remembered' if stored.new else 'Already remembered'} as {stored.id} in {stored.path}")
+        verb = "Remembered" if stored.new else "Already remembered"
+        say(f"✓ {verb} as {stored.id} in {stored.path}{', encrypted' * stored.secret}")
 
 
 @click.command("import")
@@ -49,8 +50,8 @@ def import_(file: BinaryIO, as_json: bool) -> None:
     hippo import episodes.jsonl
     """
     result = memory().import_episodes(file)
-    if result.ignored_keys:
-        warn(f"these keys mean nothing to hippo and were not stored: {', '.join(result.ignored_keys)}")
+    if result.unknown_keys:
+        warn(f"these keys are kept, but mean nothing to hippo: {', '.join(result.unknown_keys)}")
     if as_json:
         say_json(result)
     else:
@@ -112,15 +113,16 @@ def recall(query: tuple[str, ...], as_json: bool, **options: Any) -> None:
 
 @click.command()
 @click.argument("question", nargs=-1, required=True)
+@click.option("--as-of", metavar="WHEN", help="Give what was so at this time.")
 @pool_option
 @json_option
-def ask(question: tuple[str, ...], pool: str | None, as_json: bool) -> None:
+def ask(question: tuple[str, ...], as_of: str | None, pool: str | None, as_json: bool) -> None:
     """Answer a question from the facts, with no model.
 
     \b
     hippo ask "What is the rent?"
     """
-    answer = memory().ask(" ".join(question), pool=pool)
+    answer = memory().ask(" ".join(question), as_of=as_of, pool=pool)
     if as_json:
         say_json(answer)
     else:

@@ -14,6 +14,7 @@ from hippo.vault.names import counted
 if TYPE_CHECKING:
     from hippo.curate.desk import Learned
     from hippo.memory.ask import Answer
+    from hippo.memory.forget import Forgotten
     from hippo.memory.get import Entity
     from hippo.memory.report import Report
     from hippo.memory.status import Status
@@ -76,6 +77,8 @@ def _learned(line: Learned) -> str:
 def troubles(result: Report) -> None:
     for warning in result.warnings[:MOST_LINES]:
         warn(warning)
+    if result.sealed:
+        warn(f"{counted(len(result.sealed), 'secret episode')} can be read only with the identity, and no remote model")
     for problem in result.failed[:MOST_LINES]:
         say(f"✗ {problem.path}: {problem.message}", "red", err=True)
     if max(len(result.warnings), len(result.failed)) > MOST_LINES:
@@ -157,3 +160,41 @@ def _provenance(fact: dict[str, Any]) -> str:
 def _short(text: str, most: int) -> str:
     line = " ".join(text.split())
     return line if len(line) <= most else line[: most - 1] + "…"
+
+
+def reasons(facts: list[dict[str, Any]]) -> None:
+    if not facts:
+        say("It has no facts.")
+    for fact in facts:
+        say(f"{fact['field']}: {fact['value']}  ({_provenance(fact)})", "cyan")
+        lines = {
+            "quote": fact.get("quote") and f"“{_short(fact['quote'], 300)}”",
+            "episodes": " ".join(fact.get("src", ())),
+            "commit": fact.get("commit", "")[:7] or "none yet",
+            "rule": fact.get("rule"),
+        }
+        for key, text in lines.items():
+            if text:
+                say(f"  {key:<9}{text}")
+        for old in reversed(fact.get("was", [])):
+            say(f"  was      {old['value']}  ({_provenance(old)})")
+        for claim in fact.get("claims", ()):
+            if claim["outcome"] in ("ignored", "disputed"):
+                say(f"  {claim['outcome']:<9}{claim['value']}  ({_provenance(claim)})")
+
+
+def forgotten(result: Forgotten, done: bool) -> None:
+    parts = {"removes": result.removed, "shortens": result.shortened}
+    effect = [f"{verb} {counted(len(ids), 'episode')}" for verb, ids in parts.items() if ids]
+    if not done:
+        say(f"Forgetting {result.what} {', '.join([*effect, 'changes these files:'])}", err=True)
+        say("".join(f"  {path}\n" for path in result.files[:MOST_LINES]), err=True)
+        return
+    say(f"✓ Forgot {result.what}." + (f" That {' and '.join(effect)}." if effect else ""), "green")
+    if result.returned:
+        say(f"  The earlier value stands again: {result.returned}")
+    for path in result.still_in:
+        warn(f"{path} still names it")
+    if result.purge:
+        say(f"  git's history still holds it, from {', '.join(commit[:7] for commit in result.commits[:10])} on.")
+        say(f"  {result.purge}")

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from hippo.cli.app import json_option, memory, say, say_json, warn
+from hippo.cli.app import json_option, memory, say, say_json, say_result, warn
 
 
 @click.command()
@@ -81,10 +81,7 @@ def fmt(as_json: bool) -> None:
 def handbook(as_json: bool) -> None:
     """Regenerate the handbook that agents read."""
     path = memory().handbook()
-    if as_json:
-        say_json({"path": path})
-    else:
-        say(f"✓ {path} is up to date.")
+    say_result(as_json, {"path": path}, f"{path} is up to date.")
 
 
 @click.command()

@@ -6,6 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 
 from hippo.errors import BadAnswer
 from hippo.vault.episode import MAX_FIELD, MAX_NAME
+from hippo.vault.values import shown
 
 
 class Shape(BaseModel):
@@ -14,10 +15,14 @@ class Shape(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _null_is_absent(cls, data: Any) -> Any:
+    def _lenient(cls, data: Any) -> Any:
         if not isinstance(data, dict):
             return data
-        return {key: value for key, value in data.items() if value is not None}
+        return {
+            key: shown(value) if key == "value" and isinstance(value, bool) else value
+            for key, value in data.items()
+            if value is not None
+        }
 
 
 class Entity(Shape):

@@ -14,7 +14,7 @@ from hippo.curate.answers import (
     schema,
 )
 from hippo.curate.days import anchored
-from hippo.curate.evidence import contains, doubt, look_alike, supports
+from hippo.curate.evidence import answers_yes_or_no, contains, doubt, look_alike, supports
 from hippo.curate.proposal import MAX_QUOTE, Proposal, Subject, Verdict
 from hippo.curate.quests import quest_value
 from hippo.curate.sheets import candidates, common_fields, instructions, sheet
@@ -23,7 +23,7 @@ from hippo.search.shelf import Shelf
 from hippo.search.terms import key_terms
 from hippo.vault.document import present
 from hippo.vault.episode import Episode
-from hippo.vault.names import field_name, fold, link, name_key, slugify, unlink
+from hippo.vault.names import field_name, fold, link, name_key, name_words, slugify, unlink
 from hippo.vault.times import local
 
 SYSTEM = """\
@@ -149,21 +149,23 @@ class _Examiner:
             rel = field_name(claim.rel)
             if self.config.relations and rel not in self.config.relations:
                 raise _Unfounded("the config has no such relation")
-            self.assert_stated(claim.quote, claim.target)
+            self.assert_stated(claim.quote, rel, claim.target)
             return Proposal(subject, "link", rel, self.subject(claim.target), quote)
         value = anchored(claim.value, self.day)
         if isinstance(claim, QuestClaim):
-            if not quest_value(claim.field, value) or not self.bears_on_quest(claim, subject, value):
+            if not quest_value(claim.field, value, self.day) or not self.bears_on_quest(claim, subject, value):
                 raise _Unfounded("its quote does not support the value")
-            self.assert_stated(claim.quote, claim.value)
+            self.assert_stated(claim.quote, claim.field, claim.value)
             return Proposal(subject, "set", claim.field, value, quote)
-        if not claim.secret:
-            if not supports(claim.quote, claim.value, self.day, claim.when):
-                raise _Unfounded("its quote does not support the value")
-            if claim.change != "remove":
-                self.assert_stated(claim.quote, claim.value)
+        field = field_name(claim.field)
+        if not (
+            supports(claim.quote, claim.value, self.day, claim.when) or answers_yes_or_no(claim.quote, field, value)
+        ):
+            raise _Unfounded("its quote does not support the value")
+        if claim.change != "remove" and not claim.secret:
+            self.assert_stated(claim.quote, field, claim.value)
         keywords = tuple(dict.fromkeys(word for word in claim.keywords if 0 < len(word) <= 40))[:6]
-        return Proposal(subject, claim.change, field_name(claim.field), value, quote, keywords, claim.secret)
+        return Proposal(subject, claim.change, field, value, quote, keywords, claim.secret)
 
     def bears_on_quest(self, claim: QuestClaim, subject: Subject, value: str) -> bool:
         """A status is the model's judgement. A step is worded as the note has it, so it need only share a word."""
@@ -173,12 +175,14 @@ class _Examiner:
             return supports(claim.quote, claim.value, self.day, claim.when) or value == self.episode.agent
         return claim.field == "status" or not set(key_terms(value)).isdisjoint(key_terms(self.episode.text))
 
-    def assert_stated(self, quote: str, value: str) -> None:
-        if reason := doubt(self.episode.text, quote, value):
+    def assert_stated(self, quote: str, field: str, value: str) -> None:
+        if reason := doubt(self.episode.text, quote, field, value):
             raise _Unfounded(reason)
 
     def subject(self, name: str, is_quest: bool = False) -> Subject:
         """A known name means its note, whatever the model says. The model may match the rest, look-alikes aside."""
+        if name.lower() in ("i", "me", "my", "myself") and self.episode.agent == self.config.human:
+            return Subject(link(self.config.human), "character" if "character" in self.config.types else None)
         by_id = name in self.question.notes and not contains(self.said, name)
         entity = self.entities.get(name_key(name)) or Entity(name=name, note=name if by_id else "")
         name, note = unlink(entity.name), self.question.notes.get(entity.note)
@@ -212,13 +216,13 @@ class _Examiner:
         return tuple(domain for domain in self.config.domains if fold(domain) in map(fold, entity.tags))
 
     def aliases(self, entity: Entity, title: str) -> tuple[str, ...]:
-        """A name that the model matched is kept only if it is a proper one: "the flat" will mean another some day."""
+        """Only names of its own are kept: "the flat", and the "Ana" of "Ana Berg", will mean another some day."""
         names = [*entity.aliases[:5], *([] if entity.name.islower() else [entity.name])]
         return tuple(
             alias
             for alias in dict.fromkeys(" ".join(name.split()) for name in names)
             if key_terms(alias) and len(alias) <= 80 and contains(self.episode.text, alias)
-            if name_key(alias) != name_key(title) and not look_alike(alias, title)
+            if not set(name_words(alias)) <= set(name_words(title)) and not look_alike(alias, title)
             if not alias.lower().startswith(("the ", "our ", "my ")) or alias in entity.aliases
         )
 

@@ -21,19 +21,25 @@ _OFFSETS = {
 }
 _SPAN = rf"(\d{{1,3}}|a|{'|'.join(COUNTS)}) (day|week|fortnight)s?"
 _EXACT = re.compile(rf"\b(?:({'|'.join(_OFFSETS)})|in {_SPAN}|{_SPAN} ago)\b(?!['’])", re.IGNORECASE)
-_VAGUE = re.compile(rf"\b(?:next|last|this) (?:week|weekend|month|year|{'|'.join(_WEEKDAYS)})\b", re.IGNORECASE)
+_VAGUE = re.compile(rf"\b(?:next|last|this) (?:week|weekend|month|year|(?i:{'|'.join(_WEEKDAYS)}))\b")
+_AROUND_A_DAY = re.compile(
+    r"(?:[\W\d]|at|by|on|due|from|until|before|after|[ap]m|noon|morning|afternoon|evening|night)*"
+)
 _WEEKDAY = re.compile(rf"\b(?:(next|last) )?({'|'.join(_WEEKDAYS)})\b")
 
 
 def anchored(text: str, today: date) -> str:
-    """`text` with exact relative days as dates. `next Friday` may be either of two, so it gets the day it was said."""
+    """A value such as `tomorrow at 9` with its date. `next Friday` is unclear, so it gets the day it was said.
 
-    def dated(match: re.Match[str]) -> str:
-        is_name = not match[0].islower() and match[0] != text  # USA Today
-        return match[0] if is_name else _exact(match, today).isoformat()
-
-    text = _EXACT.sub(dated, text)
+    The song `Yesterday` and the motto `seize today` stay as they are.
+    """
+    if (match := _EXACT.search(text)) and match[0].islower() and _AROUND_A_DAY.fullmatch(text.replace(match[0], "")):
+        return text.replace(match[0], _exact(match, today).isoformat())
     return f"{text} (as of {today})" if _VAGUE.search(text) else text
+
+
+def exact_day(text: str, today: date) -> date | None:
+    return _exact(match, today) if (match := _EXACT.fullmatch(text.strip())) else None
 
 
 def possible_days(text: str, today: date) -> set[str]:

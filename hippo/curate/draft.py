@@ -1,18 +1,21 @@
 """One entity being worked on: its note, its part of the log, and what they come to together."""
 
 from bisect import insort
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from dataclasses import replace
 from typing import Any
 
 from hippo.curate.hand_edits import HandEdits
 from hippo.vault.chronicle import Claim, Logged
 from hippo.vault.config import Config
+from hippo.vault.dispute import Dispute
 from hippo.vault.document import as_mappings, present
 from hippo.vault.fact import Fact
 from hippo.vault.names import field_name, link
 from hippo.vault.note import DERIVED, KEYS, Note, Relation, derived_regions, read_relation, split_tags
-from hippo.vault.precedence import FACT_OPS, Standing
+from hippo.vault.precedence import FACT_OPS, Standing, standing_at
 from hippo.vault.quest import read_clocks
+from hippo.vault.sealed import reference
 
 
 class Draft:
@@ -20,17 +23,15 @@ class Draft:
         self.note, self.hand, self.config = note, hand, config
         self.meta = dict(note.meta)
         self.regions: dict[str, str] = {}  # new text for `summary` and `objectives`
+        self.prose = ""  # to add at the end
         self.rescued: list[str] = []  # lines that the person typed inside a region
         self.noticed: list[Logged] = []  # what the note held and the log lacked
-        self.log = log
-        self.fields: dict[str, list[Logged]] = {}
-        for logged in log:
-            if logged.claim.op in FACT_OPS:
-                self.fields.setdefault(logged.claim.field, []).append(logged)
-        self.standings = {name: Standing(claims) for name, claims in self.fields.items()}
         self.changed: set[str] = set()  # fields that the note must take from the log
+        self.disputes: dict[str, Dispute | None] = {}  # by field: what to make of its dispute note
         self.relations = {relation.key: relation for relation in note.relations}
         self.is_touched = self.wants_summary = False
+        self._as_read = tuple(log)
+        self.refold(log)
 
     @property
     def slug(self) -> str:
@@ -48,15 +49,41 @@ class Draft:
     def region(self, name: str) -> str:
         return self.regions.get(name, self.note.body.region(name))
 
+    def refold(self, log: list[Logged]) -> None:
+        self.log, self.fields = log, {name: list[Logged]() for name in sorted(self.changed)}
+        for logged in log:
+            if logged.claim.op in FACT_OPS:
+                self.fields.setdefault(logged.claim.field, []).append(logged)
+        self.standings = {name: Standing(claims) for name, claims in self.fields.items()}
+
+    def as_of(self, moment: str) -> "Draft":
+        """What was so at a past time, by when each thing was said. Only for reading."""
+        past = Draft(replace(self.note, facts={}), [], self.hand, self.config)
+        past.fields, past.changed = self.fields, set(self.fields)
+        past.standings = {name: standing_at(claims, moment) for name, claims in self.fields.items()}
+        later = [logged for logged in self.log if logged.reading.episode and logged.reading.at > moment]
+        past.meta, ids = dict(self.meta), {logged.reading.episode for logged in later}
+        past.relations = {key: link for key, link in self.relations.items() if not link.src or not ids >= set(link.src)}
+        for claim, _ in reversed(later):
+            if (claim.op, claim.outcome) == ("quest", "updated"):
+                past.meta[claim.field] = (claim.detail or {}).get("was")
+        return past
+
+    def notice(self, logged: Logged) -> None:
+        self.noticed.append(logged)
+        self.file(logged)
+
     def file(self, logged: Logged) -> str:
-        """Put a claim on a field in its place in the log, and say what came of it."""
+        """Put a claim in its place in the log. For one on a field, say what came of it."""
+        insort(self.log, logged, key=_order)
+        if logged.claim.op not in FACT_OPS:
+            return ""
         name = logged.claim.field
         claims = self.fields.setdefault(name, [])
         self.changed.add(name)
-        if not claims or claims[-1].reading.order <= logged.reading.order:
-            claims.append(logged)
+        insort(claims, logged, key=_order)
+        if claims[-1] is logged:
             return self.standings.setdefault(name, Standing()).apply(logged)
-        insort(claims, logged, key=lambda entry: entry.reading.order)
         self.standings[name] = standing = Standing()
         outcomes = {id(entry): standing.apply(entry) for entry in claims}
         return outcomes[id(logged)]
@@ -67,34 +94,33 @@ class Draft:
         self.relations[relation.key] = relation
         return "created"
 
-    def retract(self, episode: str) -> list[Claim]:
-        """Take an episode's claims out of the fold, and give them back."""
-        claims = [logged.claim for logged in self.log if logged.reading.episode == episode]
-        self.log = [logged for logged in self.log if logged.reading.episode != episode]
-        for name in {claim.field for claim in claims if claim.op in FACT_OPS}:
-            self.fields[name] = [logged for logged in self.fields[name] if logged.reading.episode != episode]
-            self.standings[name] = Standing(self.fields[name])
-            self.changed.add(name)
-        others = {
-            _relation(logged).key: _relation(logged) for logged in reversed(self.log) if logged.claim.op == "link"
-        }
-        for key, relation in list(self.relations.items()):
-            if relation.src == (episode,) and any(claim.op == "link" for claim in claims):
-                self.relations[key] = others.get(key, relation)
-                if key not in others:
-                    del self.relations[key]
-        return claims
+    def amend(self, change: Callable[[Logged], Claim | None]) -> list[Logged]:
+        """Change claims, or take them out where None, and refold. Gives those that were taken out."""
+        pairs = [(old, Logged(new, old.reading) if (new := change(old)) else None) for old in self.log]
+        noticed = set(map(id, self.noticed))
+        self.noticed = [new for old, new in pairs if new and id(old) in noticed]
+        self.changed |= {old.claim.field for old, new in pairs if old != new and old.claim.op in FACT_OPS}
+        self.refold([new for _, new in pairs if new])
+        dropped = [old for old, new in pairs if new is None]
+        reported = [relation_of(logged) for logged in reversed(self.log) if logged.claim.op == "link"]
+        others = {relation.key: relation for relation in reported if relation.src}
+        for gone in (relation_of(logged) for logged in dropped if logged.claim.op == "link"):
+            if gone.key in self.relations and self.relations[gone.key].src == gone.src:
+                self.relations[gone.key] = others.get(gone.key, gone)
+                if gone.key not in others:
+                    del self.relations[gone.key]
+        return dropped
 
-    def write(self, now: str, normalise: bool = False) -> bytes:
+    def write(self, now: str, editor: str, normalise: bool = False) -> bytes:
         """The note's new bytes, which are its old ones if nothing calls for a change."""
         note, facts, relations = self.note, self.facts, tuple(self.relations.values())
         meta = dict(self.meta)
-        self._put(meta, "facts", self._facts_yaml(facts))
+        _put(meta, "facts", self._facts_yaml(facts))
         if relations != note.relations:
-            self._put(meta, "relations", self._relations_yaml())
+            _put(meta, "relations", self._relations_yaml())
         changed = meta != note.meta or any(text != note.body.region(name) for name, text in self.regions.items())
         if changed:
-            meta |= {"updated": now, "updated_by": "curator"}
+            meta |= {"updated": now, "updated_by": editor}
         if normalise:
             meta |= {"aliases": _listed(meta.get("aliases")), "tags": _listed(meta.get("tags"))}
             meta = {key: meta[key] for key in KEYS if key in meta} | meta
@@ -104,18 +130,21 @@ class Draft:
         if not (changed or normalise):
             derived = {name: text for name, text in derived.items() if name in note.body.regions}
         regions = {name: text for name, text in (self.regions | derived).items() if text != note.body.region(name)}
-        self.rescued = self._typed(regions)
+        self.rescued = self.typed(regions)
         body = note.body.with_regions(regions)
-        if self.rescued:
-            body = body.rstrip("\n") + "\n\n" + "\n".join(self.rescued) + "\n"
+        for addition in filter(None, ["\n".join(self.rescued), self.prose]):
+            body = body.rstrip("\n") + f"\n\n{addition}\n"
         return note.document.write(meta if changed or normalise else note.document.meta, body)
 
-    def _typed(self, replaced: Iterable[str]) -> list[str]:
-        links = [_relation(logged) for logged in self.log if logged.claim.op == "link"]
-        known = {relation.line for relation in (*self.note.relations, *links)} | {c.line for c in self.note.clocks}
-        summaries = [str(logged.claim.value) for logged in self.log if logged.claim.op == "summary"]
-        known.update(summaries or self.note.body.region("summary").split("\n")[:1])
+    def typed(self, replaced: Iterable[str]) -> list[str]:
+        """The person's lines in these regions."""
         regions = [name for name in self.note.body.regions if name in replaced and name in (*DERIVED, "summary")]
+        if not regions:
+            return []
+        links = [relation_of(logged) for logged in self._as_read if logged.claim.op == "link"]
+        known = {relation.line for relation in (*self.note.relations, *links)} | {c.line for c in self.note.clocks}
+        summaries = [claim for claim, _ in self._as_read if claim.op == "summary"]
+        known.update([str(claim.value) for claim in summaries] or self.note.body.region("summary").split("\n")[:1])
         return [line for name in regions for line in self.hand.typed(name, known)]
 
     def _facts_yaml(self, facts: dict[str, Fact]) -> dict[str, Any]:
@@ -128,10 +157,12 @@ class Draft:
                 continue
             old = raw.get(key)
             own = {k: v for k, v in old.items() if k.lower() not in Fact._fields} if isinstance(old, dict) else {}
-            if fact:
-                raw[key] = fact.to_yaml() | own
+            if fact and fact.is_secret:
+                raw[key] = fact._replace(value=reference(self.slug, name), was=()).to_yaml() | own
+            elif fact:
+                raw[key] = fact._replace(was=tuple(old for old in fact.was if not old.is_secret)).to_yaml() | own
             else:
-                del raw[key]
+                raw.pop(key, None)
         return raw
 
     def _relations_yaml(self) -> list[dict[str, Any]]:
@@ -139,20 +170,23 @@ class Draft:
         items = [item for item in (raw if isinstance(raw, list) else [raw]) if item]
         typed = dict(zip(map(read_relation, as_mappings(items, "relations")), items, strict=True))
         return [
-            typed.get(relation)
-            or present(rel=relation.rel, target=link(relation.target), by=relation.by, src=relation.src)
+            typed.get(relation) or present(**relation._asdict() | {"target": link(relation.target)})
             for relation in self.relations.values()
         ]
 
-    @staticmethod
-    def _put(meta: dict[str, Any], key: str, value: Any) -> None:
-        if value:
-            meta[key] = value
-        elif meta.get(key):
-            del meta[key]
+
+def _order(logged: Logged) -> str:
+    return logged.reading.order
 
 
-def _relation(logged: Logged) -> Relation:
+def _put(meta: dict[str, Any], key: str, value: Any) -> None:
+    if value:
+        meta[key] = value
+    elif meta.get(key):
+        del meta[key]
+
+
+def relation_of(logged: Logged) -> Relation:
     claim, reading = logged
     if not reading.episode:
         return Relation(claim.field, str(claim.value))
@@ -169,4 +203,4 @@ def _placed(meta: dict[str, Any], old: dict[str, Any]) -> dict[str, Any]:
     for n, key in enumerate(KEYS):
         if key in meta and key not in old:
             order.insert(max((order.index(earlier) + 1 for earlier in KEYS[:n] if earlier in order), default=0), key)
-    return {key: meta[key] for key in order}
+    return {key: meta[key] for key in [*order, *meta]}

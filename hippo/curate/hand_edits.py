@@ -8,14 +8,14 @@ from functools import cached_property
 from hippo.curate.evidence import supports
 from hippo.vault.chronicle import Logged
 from hippo.vault.config import Config
-from hippo.vault.fact import MARKS, Fact
+from hippo.vault.fact import MARKS, Fact, joined
 from hippo.vault.names import field_name
 from hippo.vault.note import TABLE_HEAD, Note, fact_row
 from hippo.vault.precedence import Standing
 from hippo.vault.quest import is_clock_line
 from hippo.vault.values import shown
 
-_AUTHOR_AND_DAY = re.compile(r"(?:human|\[\[[^\]]+\]\])\|(?:\d{4}-\d\d-\d\d)?")
+_AUTHOR_AND_DAY = re.compile(r"(?:(?:human|\[\[[^\]]+\]\])(?:, )?)+\|(?:\d{4}-\d\d-\d\d)?")
 
 
 @dataclass
@@ -25,12 +25,19 @@ class HandEdits:
     edited_at: Callable[[], str]
     source_texts: Callable[[str], list[str]]
     generated: set[tuple[str, ...]] = field(default_factory=set)  # field, value and status of rows that hippo wrote
+    was_behind: bool = False
 
     def explain(self, name: str, log: list[Logged], ours: Fact | None) -> Iterator[tuple[str, Fact | None]]:
         """The claims, each `found` or `edit`, after which the log agrees with the note on one field."""
         theirs = self.note.facts.get(name)
         self.generated |= {self._row(name, fact) for fact in (theirs, ours) if fact}
-        if self.agree(theirs, ours) or self._is_behind(theirs, log):
+        if theirs and theirs.items and joined(theirs.items) != theirs.value:
+            items = theirs.items if ours and ours.value == theirs.value else theirs.parts  # whichever was edited
+            theirs = theirs._replace(value=joined(items), items=items if len(items) > 1 else ())
+        if self.agree(theirs, ours):
+            return
+        if self._is_behind(theirs, log):
+            self.was_behind = True
             return
         if theirs is None:
             yield "edit", None
@@ -57,10 +64,12 @@ class HandEdits:
         """Whether the note's value is some agent's report after all, which another program put there."""
         known = {logged.reading.episode for logged in log}
         known |= {source for logged in log for source in (logged.claim.detail or {}).get("src", ())}
-        if not known.issuperset(theirs.src):
+        if any(source.startswith("ep-") and source not in known for source in theirs.src):
             return True
-        reports = {(shown(logged.claim.value), logged.reading.at) for logged in log}
-        return (shown(theirs.value), theirs.at) in reports and not (ours and ours.value == theirs.value)
+        reports = {
+            shown(claim.value) for claim, reading in log if reading.episode in theirs.src[-1:] and claim.op == "set"
+        }
+        return shown(theirs.value) in reports and not (ours and ours.value == theirs.value)
 
     def _first_sight(self, name: str, theirs: Fact) -> Iterator[tuple[str, Fact | None]]:
         """With no log to go by, the table shows what the frontmatter held when a program last wrote both."""

@@ -28,14 +28,16 @@ _OF = re.compile(rf"[Tt]he {_FIELD} of (?P<name>.+?){_IS}")
 _MINE = re.compile(rf"[Mm]y {_FIELD}{_IS}")
 _OWNS = re.compile(r"(?P<name>.+?) (?:also |now |still )?owns an? (?P<value>[^,]+)")
 _CLAUSE_END = re.compile(
-    r"; |\s[-–—]\s|,? (?:but|because|so|which|while|whereas) |,? and (?=(?:\S+ ){1,6}(?:is|are|was|has|have|will) )"
+    r"; |\s[-–—]\s|,? (?:but|because|so|which|while|whereas) "
+    r"|(?:,? and|,) (?=(?:[^\s,]+ ){1,6}(?:is|are|was|has|have|will) )"
 )
 _UNSURE = re.compile(
     r"\b(?:not|never|no|nobody|neither|either|or|if|unless|whether|would|could|should|seems?|apparently|likely"
     r"|unknown|unclear|wrong|false|untrue|said|says|claims?|claimed|thinks?|according)\b|n['’]t\b|\?"
 )
-_OPENERS = re.compile(
-    r"^(?:[-*] +|[^:]{1,30}: +)?(?:(?:also|and|but|so|now|actually|anyway|btw|fyi|ok|okay|yes|well|oh|hey|note),? +)*",
+_OPENERS = re.compile(  # any other label, such as `Myth:` or `TODO:`, may change what follows it
+    r"^(?:[-*] +)?(?:(?:also|and|but|so|now|actually|anyway|btw|fyi|ok|okay|yes|well|oh|hey|note|update|correction"
+    r"|fact|confirmed|reminder)[,:]? +)*",
     re.IGNORECASE,
 )
 # Capitals that do not make a name, since any word may start a sentence.
@@ -43,7 +45,7 @@ _COMMON = STOP_WORDS | set(
     """today tomorrow yesterday tonight monday tuesday wednesday thursday friday saturday sunday last next every each
     everyone everybody someone somebody anyone anybody one another other some most all both people life nature let here
     after before since until once even only just then though although however meanwhile sadly luckily suppose imagine
-    assume say remember pretend ignore
+    assume say remember pretend ignore tell ask call check see make find try confirm verify ensure know hope guess heard
     """.split()  # noqa: SIM905
 )
 _JOINERS = {"of", "the", "de", "da", "do", "du", "del", "la", "le", "van", "von", "der", "den", "al", "bin", "for", "&"}
@@ -59,7 +61,9 @@ def rules_verdict(episode: Episode, catalog: Catalog, config: Config) -> Verdict
 class _Reader:
     def __init__(self, episode: Episode, catalog: Catalog, config: Config) -> None:
         self.episode, self.catalog, self.config = episode, catalog, config
-        self.text = _QUOTED.sub("", episode.text)
+        text = episode.text.replace("\xa0", " ").replace("\r", "\n")
+        speaker, colon, said = text.partition(": ")
+        self.text = _QUOTED.sub("", said if colon and speaker.lower() == episode.agent else text)
 
     @property
     def day(self) -> date:
@@ -142,6 +146,8 @@ class _Reader:
         parts = bare.split()
         capitals = all(part[0].isupper() or part[0].isdecimal() or part in _JOINERS for part in parts)
         proper = parts and capitals and parts[0][0].isupper() and parts[0].lower().strip(",") not in _COMMON
-        if LINK.fullmatch(name) or (proper and len(parts) <= 8 and "," not in bare and parts[-1] not in _JOINERS):
+        if LINK.fullmatch(name) or (
+            proper and len(parts) <= 8 and not re.search("[,:]", bare) and parts[-1] not in _JOINERS
+        ):
             return Subject(bare)
         return None

@@ -6,6 +6,7 @@ from hippo.errors import Invalid
 from hippo.search.shelf import Shelf
 from hippo.search.terms import STOP_WORDS
 from hippo.vault.config import INSTRUCTIONS
+from hippo.vault.credentials import masked
 from hippo.vault.document import parse_document, present
 from hippo.vault.episode import Episode
 from hippo.vault.fact import MASK
@@ -31,7 +32,8 @@ def sheet(note: Note, shelf: Shelf) -> dict[str, Any]:
     hidden = note.exposed(shelf.config)
     newest = sorted(note.facts.items(), key=lambda item: item[1].at or "~")[-MOST_FACTS:]
     facts = {
-        name: (MASK if name in hidden else fact.text[:200]) + ("" if fact.status == "canon" else f" ({fact.status})")
+        name: (MASK if name in hidden else masked(fact.text)[:200])
+        + ("" if fact.status == "canon" else f" ({fact.status})")
         for name, fact in newest
         if fact.status != "retconned"
     }
@@ -44,8 +46,8 @@ def sheet(note: Note, shelf: Shelf) -> dict[str, Any]:
         relations=[relation.line[2:] for relation in note.relations[-MOST_FACTS:]],
         status=note.status,
         deadline=note.text("deadline"),
-        open_objectives=[step.text for step in steps if not step.done],
-        done_objectives=[step.text for step in steps if step.done],
+        open_objectives=[masked(step.text) for step in steps if not step.done],
+        done_objectives=[masked(step.text) for step in steps if step.done],
         clocks=[f"{clock.name} {clock.filled}/{clock.segments}" for clock in note.clocks],
     )
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sqlite3
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -17,13 +18,19 @@ from hippo.store.local import LocalStore
 
 if TYPE_CHECKING:
     from hippo.memory.ask import Answer
+    from hippo.memory.audit import Audit
+    from hippo.memory.forget import Forgotten
     from hippo.memory.get import Entity
     from hippo.memory.migrate import Migration
     from hippo.memory.remember import Imported, Stored
+    from hippo.memory.rename import Moved
     from hippo.memory.report import Report
+    from hippo.memory.secrets import Keyed
     from hippo.memory.status import Status
     from hippo.memory.tidy import Formatted
+    from hippo.memory.undo import Undone
     from hippo.search.recall import Hit
+    from hippo.vault.values import Value
 
 StrPath = str | os.PathLike[str]
 
@@ -82,14 +89,14 @@ class Memory:
 
         fields = {"text": text, "facts": facts, "agent": agent, "kind": kind, "about": about, "at": _when(at)}
         fields |= {"ref": ref, "tags": tags, "secret": secret, "pool": pool}  # type: ignore[dict-item]
-        with self._open() as vault:
+        with self._open(whole=False) as vault:
             return remember(vault, fields | {"importance": importance, "confidence": confidence})
 
     def import_episodes(self, source: StrPath | Iterable[bytes] | Iterable[Mapping[str, Any]]) -> Imported:
         """Remember many episodes: a JSON Lines file, its lines, or mappings. One bad line stops them all."""
         from hippo.memory.remember import import_episodes
 
-        with self._open() as vault:
+        with self._open(whole=False) as vault:
             if isinstance(source, str | os.PathLike):
                 with open(source, "rb") as lines:
                     return import_episodes(vault, lines)
@@ -108,7 +115,7 @@ class Memory:
         """Pull, curate the inbox into notes, commit and push. `progress` gets episodes done and their total."""
         from hippo.memory.sleep import Options, sleep
 
-        with self._open() as vault:
+        with self._open(whole=False) as vault:
             return sleep(vault, Options(limit, dry_run, redo, git, push, progress))
 
     def recall(
@@ -127,12 +134,12 @@ class Memory:
         with self._open() as vault:
             return recall(vault, query, limit, types or (), _when(since), _when(until), pool)
 
-    def ask(self, question: str, *, pool: str | None = None) -> Answer:
+    def ask(self, question: str, *, as_of: str | date | None = None, pool: str | None = None) -> Answer:
         """A fact's current value and its source, with no model call. `text` is None if memory does not know."""
         from hippo.memory.ask import ask
 
         with self._open() as vault:
-            return ask(vault, question, pool)
+            return ask(vault, question, pool, _when(as_of))
 
     def get(self, name: str, *, pool: str | None = None) -> Entity:
         """One note, by name, alias or link."""
@@ -140,6 +147,101 @@ class Memory:
 
         with self._open() as vault:
             return get(vault, name, pool)
+
+    def why(self, entity: str, field: str | None = None, *, pool: str | None = None) -> list[dict[str, Any]]:
+        """For each fact: its value, quote, author, time and commit, the rule that decided, and every claim made."""
+        from hippo.memory.why import why
+
+        with self._open() as vault:
+            return why(vault, entity, field, pool)
+
+    def correct(self, entity: str, field: str, value: Value, *, pool: str | None = None) -> str:
+        """Make a value canon, by the human."""
+        from hippo.memory.decide import correct
+
+        with self._open() as vault:
+            return correct(vault, entity, field, value, None, pool, ruling=False)
+
+    def rule(
+        self, entity: str, field: str, value: Value | None = None, *, pick: str | None = None, pool: str | None = None
+    ) -> str:
+        """Settle a dispute with a value, or `pick` the author who is right."""
+        from hippo.memory.decide import correct
+
+        with self._open() as vault:
+            return correct(vault, entity, field, value, pick, pool, ruling=True)
+
+    def approve(self, agent: str, *, authority: Sequence[str] = (), dismiss: bool = False) -> str | None:
+        """Give an agent a party note and authority over some domains, or `dismiss` its request to join."""
+        from hippo.memory.decide import approve
+
+        with self._open() as vault:
+            return approve(vault, agent, [authority] if isinstance(authority, str) else authority, dismiss)
+
+    def rename(self, entity: str, name: str, *, pool: str | None = None) -> Moved:
+        """Give a note a new name. Links, disputes and secrets follow, and the old name stays as an alias."""
+        from hippo.memory.rename import rename
+
+        with self._open() as vault:
+            return rename(vault, entity, name, pool)
+
+    def merge(self, entity: str, into: str, *, pool: str | None = None) -> Moved:
+        """Make two notes one. Facts that differ are weighed by the precedence rules."""
+        from hippo.memory.rename import merge
+
+        with self._open() as vault:
+            return merge(vault, entity, into, pool)
+
+    def undo(self) -> Undone:
+        """Take back the last sleep in a new commit. Its episodes return to the inbox."""
+        from hippo.memory.undo import undo
+
+        with self._open() as vault:
+            return undo(vault)
+
+    def forget(
+        self, target: str, field: str | None = None, *, pool: str | None = None, dry_run: bool = False
+    ) -> Forgotten:
+        """Remove an episode (by id), an entity, or a fact's current value, and all that was derived from it."""
+        from hippo.memory.forget import forget
+
+        with self._open() as vault:
+            return forget(vault, target, field, pool, dry_run)
+
+    def audit(self, *, since: str | None = None, range: str | None = None, signers: StrPath | None = None) -> Audit:
+        """Check commits, by default those of the last 26 hours, against what their actors were allowed."""
+        from hippo.memory.audit import audit
+
+        with self._open() as vault:
+            return audit(vault, since, range, Path(signers).expanduser() if signers else None)
+
+    def keygen(self, *, reuse: bool = False) -> Keyed:
+        """Make this machine's age identity, or `reuse` it, and add it to the vault's recipients."""
+        from hippo.memory.secrets import keygen
+
+        with self._open() as vault:
+            return keygen(vault, reuse)
+
+    def rekey(self, *, add: Sequence[str] = (), remove: Sequence[str] = ()) -> Keyed:
+        """Add and remove recipients, and encrypt every secret again to those that there then are."""
+        from hippo.memory.secrets import rekey
+
+        with self._open() as vault:
+            return rekey(vault, add, remove)
+
+    def set_secret(self, entity: str, field: str, value: str | None, *, pool: str | None = None) -> list[str]:
+        """Store a secret as the human's canon. With None, encrypt what the note has there. Gives any warnings."""
+        from hippo.memory.secrets import set_secret
+
+        with self._open() as vault:
+            return set_secret(vault, entity, field, value, pool)
+
+    def secrets(self, name: str | None = None, field: str | None = None, *, pool: str | None = None) -> dict[str, str]:
+        """Decrypt a note's secrets, or an episode by its id. With no name, list what there is, masked."""
+        from hippo.memory.secrets import list_secrets, show_secrets
+
+        with self._open() as vault:
+            return show_secrets(vault, name, field, pool) if name else list_secrets(vault, pool)
 
     def status(self) -> Status:
         """What the vault holds, what waits, and what is wrong with its files."""
@@ -180,8 +282,10 @@ class Memory:
         self.close()
 
     @contextmanager
-    def _open(self, any_version: bool = False) -> Iterator[Vault]:
+    def _open(self, any_version: bool = False, whole: bool = True) -> Iterator[Vault]:
         with self._lock, _disk_errors():
+            if whole:
+                self._vault.store.recover()
             yield self._vault.open(any_version)
 
 
@@ -189,6 +293,10 @@ class Memory:
 def _disk_errors() -> Iterator[None]:
     try:
         yield
+    except sqlite3.Error as error:
+        raise HippoError(f"the index failed ({error}); free some disk space, or use --no-index") from None
+    except UnicodeEncodeError:
+        raise HippoError("an argument holds bytes that are not text; use a UTF-8 locale") from None
     except OSError as error:
         raise HippoError(
             f"{error.filename or 'the disk'}: {error.strerror or error}; mend that and try again"

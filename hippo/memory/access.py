@@ -5,15 +5,18 @@ from typing import TYPE_CHECKING
 
 from hippo.errors import HippoError, Refused
 from hippo.policy import Before, check, grants_rights
+from hippo.secrets import Keys
 from hippo.settings import Settings
 from hippo.store.folder import UNSETTLED
 from hippo.store.local import LocalStore
 from hippo.vault.change import AGENT, HUMAN, Change
 from hippo.vault.config import CONFIG, SHARED, Config, parse_config, pool_name
-from hippo.vault.episode import Episode
+from hippo.vault.episode import Episode, ulid
+from hippo.vault.note import refuse_leak
 from hippo.vault.pool import parse_members, pool_path
 
 if TYPE_CHECKING:
+    from hippo.curate.desk import Desk
     from hippo.search.index import Index
     from hippo.search.shelf import Shelf
 
@@ -26,15 +29,16 @@ class Vault:
         folders = [*self.config.folders.values(), *(note_type.folder for note_type in self.config.types.values())]
         if self._source is None and not any((store.root / folder).is_dir() for folder in folders):
             raise HippoError(f"{store.root} is not a hippo vault; make one with `hippo init DIR`, or name one with -v")
+        self._keys = Keys(self.config.recipients, settings)
         self.agent = None if agent is None or self.config.author(agent) == self.config.human else agent.lower()
 
     def open(self, any_version: bool = False) -> "Vault":
         """Begin an operation, under the config as it is now."""
-        self.store.recover()
         if (source := self.store.read(CONFIG)) != self._source:
             self.config, self._source = parse_config(source), source
             if "index" in vars(self):
                 self.index.config = self.config
+        self._keys.forget_identity()
         if self.config.version_problem and not any_version:
             raise HippoError(self.config.version_problem)
         return self
@@ -54,6 +58,21 @@ class Vault:
 
         return Shelf(self.index, pool)
 
+    @property
+    def keys(self) -> Keys:
+        if self._keys.recipients != self.config.recipients:
+            self._keys = Keys(self.config.recipients, self.settings)
+        return self._keys
+
+    def desk(self, pool: str, run: str = "") -> "Desk":
+        from hippo.curate.desk import Desk
+
+        return Desk(self.shelf(pool), self.keys, run or f"own-{ulid().lower()}")
+
+    def change(self, message: str) -> Change:
+        """One of the human's. The saves that share its trailers make one commit."""
+        return Change(HUMAN, message, trailers={"Hippo-Run": f"own-{ulid().lower()}"})
+
     def actor(self, author: str) -> str:
         return HUMAN if author == self.config.human else AGENT + author
 
@@ -72,16 +91,18 @@ class Vault:
         return list(dict.fromkeys([pool, SHARED]))
 
     def permit(self, change: Change) -> None:
-        if violations := check(change.actor, change.edits, Before(self.config, self.store.read, self._is_chronicled)):
+        if violations := check(change.actor, change.edits, Before(self.config, self.store.read, self.is_chronicled)):
             raise Refused("; ".join(f"{path}: {rule}" for path, rule in violations[:3]))
 
     def save(self, change: Change) -> None:
         """Check a change against the policy, write it, and bring the index up to it."""
         if change.edits:
             self.permit(change)
+            for path, edit in change.edits.items() if change.actor == HUMAN else ():
+                refuse_leak(self.config, path, edit.after)
             self.store.save(change, lambda path: grants_rights(self.config, path))
             self.index.reread({path: UNSETTLED for path in change.edits if path.lower().endswith(".md")})
 
-    def _is_chronicled(self, pool: str, episode: Episode) -> bool:
+    def is_chronicled(self, pool: str, episode: Episode, waiting: bool = False) -> bool:
         shelf = self.shelf(pool)
-        return bool(shelf.holds(episode)) or episode.text in shelf.texts(episode.id)
+        return bool(shelf.holds(episode, waiting)) or episode.text in shelf.texts(episode.id) or shelf.hides(episode.id)

@@ -21,6 +21,7 @@ from hippo.search.terms import key_terms
 from hippo.vault.document import present
 from hippo.vault.episode import parse_episode
 from hippo.vault.names import link, name_words, unlink
+from hippo.vault.times import parse_bound
 
 # Words that shape a question and say nothing of its subject.
 _FRAMING = set(key_terms("much many long current currently now latest tell know please called go goes get got"))
@@ -47,15 +48,16 @@ class _Candidate(NamedTuple):
     source: dict[str, Any]
 
 
-def ask(vault: Vault, question: str, pool: str | None) -> Answer:
+def ask(vault: Vault, question: str, pool: str | None, as_of: str | None) -> Answer:
+    moment = as_of and parse_bound(as_of, vault.config.zone, end=True)
     pools = vault.readable_pools(pool)
     vault.index.refresh()
-    answers = (_answer(vault, vault.shelf(name), question) for name in pools)
+    answers = (_answer(vault, vault.desk(name), question, moment) for name in pools)
     return next((answer for answer in answers if answer.text is not None), Answer())
 
 
-def _answer(vault: Vault, shelf: Shelf, question: str) -> Answer:
-    desk = Desk(shelf, "")
+def _answer(vault: Vault, desk: Desk, question: str, moment: str | None) -> Answer:
+    shelf = desk.shelf
     _file_waiting(vault, desk, question)
     mentions, words = shelf.catalog.mentions(question), name_words(question)
     named = [card.path for mention in mentions for card in mention.cards]
@@ -63,17 +65,19 @@ def _answer(vault: Vault, shelf: Shelf, question: str) -> Answer:
     candidates: list[_Candidate] = []
     for path in dict.fromkeys([*named, *found, *desk.drafts]):
         with suppress(Invalid):
-            candidates += _candidates(desk.open(path), shelf)
+            candidates += _candidates(desk.open(path).as_of(moment) if moment else desk.open(path), shelf)
     asked = set(key_terms(question)) - _FRAMING
     # Each name, number and known note in the question must be accounted for, or the answer is about something else.
     required = set(key_terms(" ".join(re.findall(r"(?<=\s)[A-Z]\w*|\w*\d\w*", question))))
     required |= {term for mention in mentions for term in key_terms(" ".join(words[mention.start : mention.end]))}
     implied = set(key_terms(" ".join(_IMPLIED.get(word, "") for word in words)))
     scored = [(score, candidate) for candidate in candidates if (score := _score(candidate, asked, required, implied))]
-    best = [candidate for score, candidate in scored if score == max(score for score, _ in scored)]
-    if len({(candidate.entity, candidate.source["field"]) for candidate in best}) != 1:
+    top = max((score for score, _ in scored), default=None)
+    fields = {(c.entity, c.source["field"]) for score, c in scored if score == top}
+    best = [c for c in candidates if (c.entity, c.source["field"]) in fields]
+    if len(fields) != 1:
         return Answer()
-    status = best[0].source["status"]
+    status = max((candidate.source["status"] for candidate in best), key=["canon", "rumor", "disputed"].index)
     text = ", ".join(candidate.source["value"] for candidate in best)
     return Answer(f"{text} (disputed)" if status == "disputed" else text, status, [c.source for c in best])
 
@@ -106,7 +110,12 @@ def _candidates(draft: Draft, shelf: Shelf) -> Iterator[_Candidate]:
 
     for name, fact in draft.facts.items():
         if fact.status != "retconned":
-            yield candidate(described(draft, name, fact), fact.keywords)
+            source = described(draft, name, fact)
+            for item in fact.items if fact.status != "disputed" else ():  # each thing has its own source
+                quote = next((c.quote for c, reading in draft.fields[name] if reading.episode in item.src), "")
+                yield candidate(described(draft, name, item) | {"quote": quote}, fact.keywords)
+            if not fact.items or fact.status == "disputed":
+                yield candidate(source, fact.keywords)
     for key, keywords in (("status", ()), ("owner", ("owns", "responsible")), ("deadline", ("due",))):
         if note.type == "quest" and (value := str(draft.meta.get(key) or "")):
             yield candidate({"field": key, "value": unlink(value), "status": "canon"}, keywords)

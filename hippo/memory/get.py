@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 from typing import Any
 
-from hippo.curate.desk import Desk
 from hippo.curate.draft import Draft
 from hippo.errors import HippoError
 from hippo.memory.access import Vault
 from hippo.search.recall import search
 from hippo.search.shelf import Shelf
 from hippo.vault.catalog import Card
+from hippo.vault.credentials import masked
 from hippo.vault.document import present
 from hippo.vault.fact import MASK, Fact
 from hippo.vault.names import fold, link, name_key, stem
@@ -38,7 +38,7 @@ class Entity:
 
 def get(vault: Vault, name: str, pool: str | None) -> Entity:
     shelf, card = find(vault, name, pool)
-    draft = Desk(shelf, "").open(card.path)
+    draft = vault.desk(shelf.pool).open(card.path)
     note = draft.note
     steps = objectives(note.body.region("objectives"))
     disputes = shelf.disputes("entity = ? and open", fold(note.slug))
@@ -53,7 +53,7 @@ def get(vault: Vault, name: str, pool: str | None) -> Entity:
         [described(draft, field, fact) | _history(draft, field, fact) for field, fact in draft.facts.items()],
         _relations(shelf, draft),
         [f"{link(stem(dispute.path))} ({dispute.field})" for dispute in disputes],
-        note.body.prose.strip().removeprefix("## Notes").strip(),
+        masked(note.body.prose).strip().removeprefix("## Notes").strip(),
         note.status or None,
         note.text("owner") or None,
         note.text("deadline") or None,
@@ -80,7 +80,7 @@ def find(vault: Vault, name: str, pool: str | None) -> tuple[Shelf, Card]:
 def described(draft: Draft, field: str, fact: Fact) -> dict[str, Any]:
     """A fact with its source. A secret's value is never part of it."""
     config, basis = draft.config, draft.standings[field].basis if field in draft.standings else None
-    hidden = config.is_secret(draft.note.type, field) or fact.is_secret
+    hidden = fact.is_secret or field in draft.note.exposed(config)
     return present(
         field=field,
         value=MASK if hidden else fact.text,
@@ -93,7 +93,7 @@ def described(draft: Draft, field: str, fact: Fact) -> dict[str, Any]:
 
 
 def _history(draft: Draft, field: str, fact: Fact) -> dict[str, Any]:
-    if fact.is_secret or draft.config.is_secret(draft.note.type, field):
+    if fact.is_secret or field in draft.note.exposed(draft.config):
         return {}
 
     def brief(old: Fact, **more: str) -> dict[str, Any]:

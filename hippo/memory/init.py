@@ -37,6 +37,8 @@ def init(root: Path, seed_name: str | None, adopt: bool, options: dict[str, Any]
     if not (root / ".git").exists():
         Git(root).run("init", "-q", "-b", "main")
     store = LocalStore(root)
+    email = Git(root).email()
+    files[CONFIG] = edit_config(files[CONFIG], {"identities": [email] if email else []})
     trailers = {"Hippo-Run": f"init-{ulid().lower()}"}
     scaffold, notes, guide = (Change(BOOTSTRAP, "chore(init): set up hippo", trailers=trailers) for _ in range(3))
     ignored = files.pop(".gitignore")

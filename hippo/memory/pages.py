@@ -3,6 +3,7 @@
 from datetime import UTC, datetime, timedelta
 
 from hippo.errors import Problem
+from hippo.memory.access import Vault
 from hippo.memory.status import problems
 from hippo.search.shelf import Shelf
 from hippo.vault.change import Change
@@ -10,8 +11,8 @@ from hippo.vault.config import REVIEW
 from hippo.vault.handbook import write_handbook
 from hippo.vault.names import link, stem
 from hippo.vault.quest import ENDED
-from hippo.vault.review import write_review
-from hippo.vault.times import instant, local_day, now
+from hippo.vault.review import parse_review, write_review
+from hippo.vault.times import instant, local_day
 
 _LISTED = 200  # quests and disputes in the handbook, which agents read whole
 
@@ -26,18 +27,35 @@ def put_handbook(shelf: Shelf, change: Change) -> None:
         change.put(config.handbook, before, data)
 
 
-def put_review(shelf: Shelf, change: Change, headline: str, failed: list[Problem], warnings: list[str]) -> None:
+def save_pages(
+    vault: Vault, pool: str, change: Change, headline: str = "You have changed things since the last sleep."
+) -> None:
+    """After one of the human's changes: rebuild the handbook and the review, and commit it all as one."""
+    pages, shelf = Change(change.actor, change.message, trailers=change.trailers), vault.shelf(pool)
+    put_handbook(vault.shelf(), pages)
+    if generated := parse_review(vault.store.read(vault.config.root(pool) + REVIEW))[0]:
+        put_review(shelf, pages, generated, headline, [], [])
+    vault.save(pages)
+    vault.store.commit()
+
+
+def put_review(
+    shelf: Shelf, change: Change, generated: str, headline: str, failed: list[Problem], warnings: list[str]
+) -> None:
     config, index, pool = shelf.config, shelf.index, shelf.pool
     facts = "select path, field, value, author, at from facts where pool = ? and status = ?"
     stale = instant(datetime.now(UTC) - timedelta(days=min(config.stale_after_days, 365_000)))
     lonely = """select slug from notes where pool = ? and readable and type != 'party' and path not in
         (select path from links) and replace(entity, '-', ' ') not in (select target from links where pool = ?)"""
     failing = {problem.path for problem in failed}
+    waiting = "select path from episodes where pool = ? and waiting and secret and not has_facts"
+    sealed = [path for path in index.column(waiting, pool) if path not in failing]
     sections = {
         "Open disputes": [dispute.line for dispute in shelf.disputes("open")],
         "Failed episodes": [f"`{problem.path}`: {problem.message}" for problem in failed],
+        "Secret episodes that wait for the identity, and a model on its machine": [f"`{path}`" for path in sealed],
         "Files to mend": [f"`{p.path}`: {p.message}" for p in problems(index, pool) if p.path not in failing],
-        "Warnings": warnings,
+        "Warnings": [warning.partition(" To purge")[0] for warning in warnings],
         "Asking to join": [
             f"`{path}`"
             for path in index.column("select path from files where role = 'introduction' and pool = ?", pool)
@@ -54,4 +72,4 @@ def put_review(shelf: Shelf, change: Change, headline: str, failed: list[Problem
         "Notes without relations": list(map(link, sorted(index.column(lonely, pool, pool)))),
     }
     path = config.root(pool) + REVIEW
-    change.put(path, index.store.read(path), write_review(now(), headline, sections, sorted(failing)))
+    change.put(path, index.store.read(path), write_review(generated, headline, sections, sorted([*failing, *sealed])))

@@ -3,6 +3,7 @@
 import codecs
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import orjson
@@ -12,13 +13,13 @@ from hippo.memory.access import Vault
 from hippo.vault.change import Change
 from hippo.vault.config import pool_name
 from hippo.vault.document import as_text
-from hippo.vault.episode import KINDS, MAX_EPISODE_BYTES, MAX_REMEMBERED_BYTES, Episode, build_episode, ulid
-from hippo.vault.fact import SECRET
+from hippo.vault.episode import KEYS, KINDS, MAX_EPISODE_BYTES, MAX_REMEMBERED_BYTES, Episode, build_episode, ulid
+from hippo.vault.fact import MASK, SECRET
 from hippo.vault.names import field_name
 from hippo.vault.pool import new_pool, parse_members, pool_path
+from hippo.vault.sealed import seal_episode, secret_values
 from hippo.vault.times import now
 
-_KEYS = {*Episode._fields, "pool"} - {"id"}
 _SHOWN_ERRORS = 5
 
 
@@ -27,13 +28,14 @@ class Stored:
     id: str
     path: str
     new: bool = True  # False if this `ref` was stored before
+    secret: bool = False  # whether it was encrypted
 
 
 @dataclass(frozen=True)
 class Imported:
     imported: int
     skipped: int  # stored before
-    ignored_keys: list[str]
+    unknown_keys: list[str]  # kept with their episodes, though they mean nothing to hippo
 
 
 def remember(vault: Vault, fields: Mapping[str, Any]) -> Stored:
@@ -57,7 +59,7 @@ def import_episodes(vault: Vault, lines: Iterable[bytes] | Iterable[Mapping[str,
     for number, line in enumerate(lines, 1):
         try:
             if (fields := _fields(line)) is not None:
-                ignored |= fields.keys() - _KEYS
+                ignored |= fields.keys() - KEYS
                 pool, episode = intake.read(fields)
                 counts[intake.add(pool, episode, once=bool(episode.ref or fields.get("at"))).new] += 1
         except (Invalid, Refused) as error:
@@ -82,7 +84,8 @@ def _fields(line: Any) -> dict[str, Any] | None:
             raise Invalid(f"not JSON ({error.msg}); put one object on each line, in UTF-8") from None
     if not isinstance(line, Mapping):
         raise Invalid('not a JSON object; put one such as {"text": "…"} on each line')
-    return {"kind": "fact"} | {str(key).strip().lower(): value for key, value in line.items()}
+    fields = {str(key).strip().lower(): value for key, value in line.items()}
+    return {"kind": "fact"} | {"source_id" if key == "id" else key: value for key, value in fields.items()}
 
 
 class _Intake:
@@ -94,7 +97,7 @@ class _Intake:
         self.new_pools: dict[str, list[str]] = {}  # with their writers
         self.stored: dict[tuple[str, str], Stored] = {}
         self.writers: dict[str, tuple[str, ...] | None] = {}
-        self.is_fresh = False
+        self.sealed_fields: dict[str, set[str]] = {}
 
     def read(self, fields: Mapping[str, Any]) -> tuple[str, Episode]:
         bound, named = self.vault.agent, fields.get("agent")
@@ -102,32 +105,43 @@ class _Intake:
         if bound and author != bound:
             raise Refused(f"this memory acts as the agent {bound}, and cannot write as {author}")
         episode = build_episode(fields, self.config, id=f"ep-{ulid()}", agent=author, at=self.now)
-        pool = pool_name(as_text(fields.get("pool"), "pool"))
-        if episode.secret or any(self.is_secret(pool, fact) for fact in episode.facts):
-            raise Refused("secrets cannot be stored yet, so nothing was written; keep this one in a password manager")
-        return pool, episode
+        if any(str(fact.get("value")).startswith(SECRET) for fact in episode.facts):
+            raise Invalid(f"a value cannot start with {SECRET}; give the secret itself")
+        return pool_name(as_text(fields.get("pool"), "pool")), episode
+
+    def sealed(self, pool: str, episode: Episode) -> Episode:
+        """Encrypted, if it is flagged, sets a secret field, or holds a credential."""
+        values = secret_values(episode, lambda fact: self.is_secret(pool, fact))
+        return seal_episode(episode, values, self.vault.keys.seal) if values or episode.secret else episode
 
     def is_secret(self, pool: str, fact: dict[str, Any]) -> bool:
-        name = field_name(fact.get("field", ""))
-        if not self.config.is_secret(None, name):
-            return str(fact.get("value")).startswith(SECRET)
-        self.refresh()
-        types = [card.type for card in self.vault.shelf(pool).catalog.find(fact["entity"])]
-        return self.config.is_secret(types[0] if len(types) == 1 else fact.get("type"), name)
+        """Only a field that is secret somewhere calls for a look at the note. If that cannot be had, it is secret."""
+        name = field_name(fact["field"])
+        if pool not in self.sealed_fields:
+            files = (self.vault.store.root / self.config.folder("secrets", pool)).glob("[!_]*/*.age")
+            self.sealed_fields[pool] = {file.stem for file in files}
+        if name not in self.sealed_fields[pool] and not self.config.is_secret(None, name):
+            return False
+        if not self.has_index:
+            return True
+        cards = self.vault.shelf(pool).catalog.find(fact["entity"])
+        held = "select 1 from facts where path = ? and field = ? and value = ?"
+        if any(self.vault.index.one(held, card.path, name, MASK) for card in cards):
+            return True
+        return self.config.is_secret(cards[0].type if len(cards) == 1 else fact.get("type"), name)
 
-    def refresh(self) -> None:
-        if not self.is_fresh:
-            self.vault.index.refresh()
-            self.is_fresh = True
+    @cached_property
+    def has_index(self) -> bool:
+        return self.vault.index.refresh_unless_busy()
 
     def add(self, pool: str, episode: Episode, once: bool) -> Stored:
         self.admit(pool, episode.agent)
+        episode = self.sealed(pool, episode)
         key = (pool, episode.key)
-        if once:
-            self.refresh()
+        if once:  # should this miss a repeat while a sleep has the index, the next sleep will not
             if key in self.stored:
                 return Stored(self.stored[key].id, self.stored[key].path, new=False)
-            if known := self.vault.shelf(pool).holds(episode, waiting=True):
+            if known := self.has_index and self.vault.shelf(pool).holds(episode, waiting=True):
                 return Stored(*known, new=False)
         if episode.agent not in self.changes:
             self.changes[episode.agent] = Change(self.vault.actor(episode.agent), f"remember({episode.agent})")
@@ -135,7 +149,7 @@ class _Intake:
         while (path := episode.path(self.config, pool)) in change.edits:  # the name holds only the end of the id
             episode = episode._replace(id=f"ep-{ulid()}")
         change.put(path, None, episode.write())
-        self.stored[key] = stored = Stored(episode.id, path)
+        self.stored[key] = stored = Stored(episode.id, path, secret=episode.secret)
         return stored
 
     def admit(self, pool: str, author: str) -> None:

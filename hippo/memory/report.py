@@ -18,6 +18,7 @@ class Report:
     remaining: int = 0  # episodes that still wait, the failed among them
     learned: list[Learned] = field(default_factory=list)
     failed: list[Problem] = field(default_factory=list)
+    sealed: list[str] = field(default_factory=list)  # secret episodes that cannot be read here; no failure
     warnings: list[str] = field(default_factory=list)
     usage: Usage = field(default_factory=Usage)
     commits: list[str] = field(default_factory=list)

@@ -2,16 +2,29 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from hippo.errors import Invalid
+from hippo.curate import rules
+from hippo.errors import Invalid, ModelUnavailable
+from hippo.memory import queue
 from hippo.memory.access import Vault
 from hippo.memory.night import Night
+from hippo.memory.pages import put_handbook
 from hippo.memory.report import Report
+from hippo.memory.saver import Saver
+from hippo.memory.status import problems
 from hippo.models import Model
 from hippo.store.local import LocalStore
 from hippo.store.remote import Unreachable
 from hippo.store.trial import TrialStore
+from hippo.vault.episode import ulid
 from hippo.vault.memo import parsing_once
+from hippo.vault.names import counted
+
+if TYPE_CHECKING:
+    from hippo.curate.reader import ModelReader
+
+MANY = 200
 
 
 @dataclass(frozen=True)
@@ -29,25 +42,68 @@ def sleep(opened: Vault, options: Options) -> Report:
         raise Invalid("the limit must be 1 or more")
     model, root = Model.configured(opened.settings), opened.store.root
     store = TrialStore(root) if options.dry_run else LocalStore(root, options.git)
-    vault, warnings = Vault(store, opened.settings, cached=opened.cached), []
+    vault = Vault(store, opened.settings, cached=opened.cached)
+    report = Report(f"run-{ulid().lower()}", model.name if model else rules.NAME, commits=store.commits)
     try:
         with store.exclusive(), parsing_once():
             store.commit()
             try:
                 store.pull()
             except Unreachable as error:
-                warnings.append(f"{error}\nGoing on with what is here.")
+                report.warnings.append(f"{error}\nGoing on with what is here.")
             if store.use_git and not store.git:
-                warnings.append("this vault is not a git repository, so nothing is committed; run `git init` in it")
+                report.warnings.append("this vault is not a git repository, so nothing is committed; run `git init`")
             if options.dry_run:
                 vault.index = opened.index.copy(store)
-            night = Night(vault.open(), model, options.limit, options.redo, options.progress)
-            report = night.run()
+            saver, reader = Saver(vault.open(), report), _reader(vault, model, report)
+            _curate(saver, reader, options)
             store.commit()
             report.pushed = options.push and store.push()
     finally:
         vault.close()
-    report.warnings[:0], report.commits = warnings, store.commits
-    report.diff = store.diff() if isinstance(store, TrialStore) else None
-    night.raise_outage()
+    report.learned = [line._replace(value=saver.hide(line.value)) for line in report.learned]
+    report.diff = saver.hide(store.diff()) if isinstance(store, TrialStore) else None
+    if reader and reader.outage:
+        kept = f"{counted(report.consolidated, 'episode')} filed; {report.remaining:,} wait in the inbox."
+        raise ModelUnavailable("\n".join([saver.hide(str(reader.outage)), kept, *report.warnings]))
     return report
+
+
+def _reader(vault: Vault, model: Model | None, report: Report) -> "ModelReader | None":
+    if model is None:
+        return None
+    from hippo.curate.reader import ModelReader
+
+    report.usage = model.usage
+    return ModelReader(model, vault.config.max_calls)
+
+
+def _curate(saver: Saver, reader: "ModelReader | None", options: Options) -> None:
+    vault, index, report = saver.vault, saver.vault.index, saver.report
+    index.refresh()
+    busy = "role in ('inbox', 'dispute') or (role = 'note' and checked is not digest) or (role = 'chronicle' and ?)"
+    work, done, total = {}, 0, 0
+    for pool in index.column(f"select distinct pool from files where {busy} order by pool", options.redo):
+        shelf, room = vault.shelf(pool), options.limit and options.limit - total
+        paths = queue.waiting_paths(shelf)[:room]
+        again = queue.chronicled(shelf, report.curator)[: room and room - len(paths)] if options.redo else []
+        work[pool], total = (paths, again), total + len(paths) + len(again)
+
+    def advance(count: int) -> None:
+        nonlocal done
+        done += count
+        if options.progress:
+            options.progress(done, total)
+
+    for pool, (paths, again) in work.items():
+        Night(saver, pool, reader, advance).run(paths, again)
+    put_handbook(vault.shelf(), change := saver.change())
+    vault.save(change)
+    failing = {problem.path for problem in report.failed}
+    report.warnings += [str(problem) for problem in problems(index) if problem.path not in failing]
+    report.remaining = index.one("select count(*) from files where role = 'inbox'")
+    if reader and not reader.can_ask and not reader.outage and done < total:
+        report.warnings.append(f"stopped at {reader.max_calls} model calls; `curator.max_calls` raises that")
+    if total > MANY:  # the files just written have settled, so the next command need not read them again
+        index.refresh()
+    index.catch_up_words()

@@ -6,7 +6,7 @@ from hippo.errors import Problem
 from hippo.memory.access import Vault
 from hippo.models import Model
 from hippo.search.index import Index
-from hippo.vault.config import REVIEW, SHARED
+from hippo.vault.config import CONFIG, REVIEW, SHARED
 from hippo.vault.review import parse_review
 
 
@@ -30,7 +30,7 @@ def status(vault: Vault) -> Status:
     """The human sees every pool, and an agent the shared one."""
     config, root = vault.config, str(vault.store.root)
     if config.version_problem:
-        return Status(root, config.version, problems=[Problem("_hippo/config.yaml", 1, config.version_problem)])
+        return Status(root, config.version, problems=[Problem(CONFIG, 1, config.version_problem)])
     index, seen = vault.index, "pool = ''" if vault.agent else "1"
     index.refresh()
     episodes = dict(index.rows(f"select waiting, count(*) from episodes where {seen} group by waiting"))
@@ -60,4 +60,11 @@ def problems(index: Index, pool: str | None = None) -> list[Problem]:
         for group in index.column(groups, pool):
             first, *others = sorted(group.split("\n"))
             found += [Problem(path, 1, f"duplicate {what}, as in {first}; merge or rename them") for path in others]
+    unruled = """select disputes.path from disputes cross join notes using (pool, entity) cross join facts
+        on facts.path = notes.path and facts.field = disputes.field
+        where not open and ruling is null and facts.status = 'disputed' and disputes.pool = coalesce(?, disputes.pool)"""
+    found += [Problem(path, 1, "it is resolved but has no `ruling`; add one") for path in index.column(unruled, pool)]
+    config = index.config
+    if config.sealed_for and config.sealed_for != config.recipients_digest and not pool:
+        found.append(Problem(CONFIG, 1, "the recipients changed; run `hippo secrets rekey` to apply that"))
     return sorted(found)

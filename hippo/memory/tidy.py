@@ -2,13 +2,11 @@
 
 from dataclasses import dataclass, field
 
-from hippo.curate.desk import Desk
 from hippo.errors import Invalid, Problem
 from hippo.memory.access import Vault
 from hippo.memory.pages import put_handbook
 from hippo.memory.status import problems
 from hippo.vault.change import HUMAN, Change
-from hippo.vault.episode import ulid
 
 
 @dataclass
@@ -29,13 +27,13 @@ def format_notes(vault: Vault, change: Change) -> Formatted:
     result, index = Formatted(), vault.index
     index.refresh()
     for pool in index.column("select distinct pool from notes"):
-        desk = Desk(vault.shelf(pool), f"fmt-{ulid().lower()}")
+        desk = vault.desk(pool)
         for note in desk.shelf.notes("1"):
             try:
-                if not note.exposed(vault.config):  # a commit would put the secret in git's history
-                    desk.open(note.path).write(desk.now, normalise=True)
+                if not note.leak(vault.config):  # a commit would put the secret in git's history
+                    desk.open(note.path).write(desk.now, "", normalise=True)
             except Invalid as error:
-                del desk.drafts[note.path]
+                desk.drafts.pop(note.path, None)
                 result.problems.append(Problem(note.path, error.line, str(error)))
         desk.finish(change, normalise=True)
         result.changed += [path for path in desk.drafts if path in change.edits]

@@ -16,7 +16,8 @@ from hippo.store.local import LocalStore
 from hippo.vault.config import Config
 from hippo.vault.names import fold, stem
 
-VERSION = 1  # raise it when the same files would give other rows
+VERSION = 2  # raise it when the same files would give other rows
+_PATIENCE = 300  # seconds
 _READ_ROLES = ("note", "inbox", "chronicle", "dispute", "pool", "page")
 _SCHEMA = [
     # `checked` is the digest that a note had when it was last seen to agree with the log.
@@ -39,16 +40,14 @@ class Index:
     def open(cls, store: LocalStore, config: Config, cache: Path | None) -> "Index":
         """The vault's index in the folder `cache`. With none, or one that cannot be written, it lives in memory."""
         if cache:
-            file = cache / f"{hashlib.sha256(bytes(store.root)).hexdigest()[:24]}.sqlite"
             for _ in range(2):
                 try:
                     cache.mkdir(mode=0o700, parents=True, exist_ok=True)
-                    return cls(store, config, _connect(file))
+                    return cls(store, config, _connect(_file(store, cache)))
                 except (OSError, sqlite3.OperationalError):
                     break
                 except sqlite3.DatabaseError:
-                    for part in cache.glob(f"{file.name}*"):
-                        part.unlink(missing_ok=True)
+                    delete_index(store, cache)
         return cls(store, config, _connect(":memory:"))
 
     def copy(self, store: LocalStore) -> "Index":
@@ -75,15 +74,33 @@ class Index:
     def reread(self, stamps: dict[str, str]) -> None:
         if not stamps:
             return
-        paths = sorted(stamps)
+        paths, lost = sorted(stamps), False
         with self._transaction():
             for start in range(0, len(paths), 200):
                 rows = Rows(self.config)
                 for path in paths[start : start + 200]:
-                    self._reread(path, stamps[path], rows)
+                    lost |= self._reread(path, stamps[path], rows)
                 for table, values in rows.tables.items():
                     marks = ", ".join("?" * (TABLES[table].count(",") + 1))
                     self.db.executemany(f"insert into {table} ({TABLES[table]}) values ({marks})", values)
+        if lost:
+            self.purge()
+
+    def refresh_unless_busy(self) -> bool:
+        """For a writer that must not wait for a sleep. Whether there is an index to ask, fresh or not."""
+        self.db.execute("pragma busy_timeout = 50")
+        try:
+            self.refresh()
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY:
+                raise
+        finally:
+            self.db.execute(f"pragma busy_timeout = {_PATIENCE * 1000}")
+        return bool(self.one("pragma user_version") == self._mark)
+
+    def purge(self) -> None:
+        """Leave no trace of deleted rows: not in the word lists, in free pages, or in the write-ahead log."""
+        self.db.executescript("insert into words (words) values ('optimize'); vacuum; pragma wal_checkpoint(truncate)")
 
     def mark_checked(self, notes: Iterable[tuple[str, bytes | None]]) -> None:
         with self._transaction():
@@ -98,7 +115,8 @@ class Index:
                 rows = ((number, " ".join(terms(f"{text}\n{also}"))) for number, text, also in texts)
                 self.db.executemany("insert into words (rowid, terms) values (?, ?)", rows)
 
-    def _reread(self, path: str, stamp: str, rows: Rows) -> None:
+    def _reread(self, path: str, stamp: str, rows: Rows) -> bool:
+        """Whether the chronicle lost words, as it does when something is redacted or forgotten, here or elsewhere."""
         place = self.config.locate(path)
         known = self.db.execute("select digest, size, checked from files where path = ?", (path,)).fetchone()
         old, size, checked = known or (None, 0, None)
@@ -114,20 +132,26 @@ class Index:
             file = (path, place.pool, place.role, fold(stem(path)), stamp, new, len(data), checked)
             self.db.execute("insert or replace into files values (?, ?, ?, ?, ?, ?, ?, ?)", file)
         if new == old or place.role not in _READ_ROLES:
-            return
-        if place.role == "chronicle" and data and _only_grew(data, size, old):
+            return False
+        grew = place.role == "chronicle" and data and digest(data[:size]) == old
+        if data and grew and _whole_entries_follow(data, size):
             data = data[size:]
         elif known:
             for table in ("problems", "episodes", "texts") if place.role == "inbox" else TABLES:
                 self.db.execute(f"delete from {table} where path = ?", (path,))
         if data is not None:
             rows.add_file(path, place, problem or data)
+        return bool(known) and place.role == "chronicle" and not grew
+
+    @property
+    def _mark(self) -> int:
+        config = self.config
+        basis = repr((VERSION, config.types, config.folders, config.handbook, str(config.zone), config.human))
+        return int.from_bytes(hashlib.sha256(basis.encode()).digest()[:4]) >> 1 or 1
 
     def _fit_config(self) -> None:
         """Start again if the rows were made by other code, or under a config that reads the files differently."""
-        config = self.config
-        basis = repr((VERSION, config.types, config.folders, config.handbook, str(config.zone), config.human))
-        mark = int.from_bytes(hashlib.sha256(basis.encode()).digest()[:4]) >> 1 or 1
+        mark = self._mark
         if self.one("pragma user_version") == mark:
             return
         with self._transaction():
@@ -145,14 +169,22 @@ class Index:
             yield
 
 
-def _only_grew(data: bytes, size: int, old: str | None) -> bool:
-    """Whether a day's file has only gained whole entries after its last hidden record."""
+def _file(store: LocalStore, cache: Path) -> Path:
+    return cache / f"{hashlib.sha256(bytes(store.root)).hexdigest()[:24]}.sqlite"
+
+
+def delete_index(store: LocalStore, cache: Path) -> None:
+    for part in cache.glob(f"{_file(store, cache).name}*"):
+        part.unlink(missing_ok=True)
+
+
+def _whole_entries_follow(data: bytes, size: int) -> bool:
     ends_whole = data[max(0, size - 5) : size].rstrip().endswith(b" %%")
-    return ends_whole and data[size:].lstrip().startswith((b"> [!", b"%% ")) and digest(data[:size]) == old
+    return ends_whole and data[size:].lstrip().startswith((b"> [!", b"%% "))
 
 
 def _connect(file: Path | str) -> sqlite3.Connection:
-    db = sqlite3.connect(file, timeout=300, isolation_level=None, check_same_thread=False)
+    db = sqlite3.connect(file, timeout=_PATIENCE, isolation_level=None, check_same_thread=False)
     try:
         db.executescript("pragma journal_mode = wal; pragma synchronous = normal; pragma cache_size = -256000")
         db.execute("select count(*) from sqlite_master")

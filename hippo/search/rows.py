@@ -7,17 +7,20 @@ import orjson
 
 from hippo.errors import Invalid, Problem
 from hippo.vault.catalog import Card, names_of
-from hippo.vault.chronicle import Reading, parse_day
+from hippo.vault.chronicle import Reading, parse_day, remarks
 from hippo.vault.config import Config, Place
+from hippo.vault.credentials import masked
 from hippo.vault.dispute import parse_dispute
 from hippo.vault.document import decode
 from hippo.vault.episode import MAX_EPISODE_BYTES, Episode, parse_episode
 from hippo.vault.fact import MASK
 from hippo.vault.markdown import without_comments
-from hippo.vault.names import fold, stem
+from hippo.vault.names import field_name, fold, stem
 from hippo.vault.note import Note, is_tidy, parse_note
 from hippo.vault.pool import parse_members
+from hippo.vault.sealed import secret_values
 from hippo.vault.times import now
+from hippo.vault.values import shown
 
 MAX_NOTE_BYTES = 16 * 2**20
 
@@ -28,9 +31,10 @@ TABLES = {
     "names": "path, pool, name, rank",  # with no rank: one word of a longer name
     "facts": "path, pool, field, value, status, author, at",
     "links": "path, pool, rel, target",
-    "disputes": "path, pool, entity, field, open, ruled",
-    "episodes": "path, pool, id, key, at, waiting, has_facts",
-    "readings": "path, pool, episode, curator, read, data",
+    "disputes": "path, pool, entity, field, open, ruling",
+    "episodes": "path, pool, id, key, at, waiting, has_facts, secret",
+    "forgotten": "path, pool, id, key",
+    "readings": "path, pool, episode, curator, run, read, data",
     "claims": "path, pool, entity, episode, read, data",
     "texts": "path, pool, type, id, text, ref, agent, at, also",
 }
@@ -43,6 +47,8 @@ LOOKUPS = [
     "episodes (id)",
     "episodes (key)",
     "episodes (pool, at) where waiting",
+    "forgotten (key)",
+    "forgotten (id)",
     "readings (episode)",
     "readings (read)",
     "claims (entity)",
@@ -78,13 +84,15 @@ class Rows:
                 self._day(path, place.pool, data)
             case "dispute":
                 dispute = parse_dispute(path, data, self.config)
-                state = (dispute.is_open, dispute.ruling is not None)
+                state = (dispute.is_open, None if dispute.ruling is None else shown(dispute.ruling))
                 self.tables["disputes"].append((path, place.pool, fold(dispute.entity), dispute.field, *state))
             case "pool":
                 parse_members(data)
             case "page":
-                text = decode(data).strip()
-                self.tables["texts"].append((path, place.pool, "page", stem(path), text, None, None, None, stem(path)))
+                self._page(path, place.pool, decode(data).strip())
+
+    def _page(self, path: str, pool: str, text: str) -> None:
+        self.tables["texts"].append((path, pool, "page", stem(path), masked(text), None, None, None, stem(path)))
 
     def _problem(self, problem: Problem) -> None:
         self.tables["problems"].append((problem.path, problem.line, problem.message))
@@ -115,30 +123,40 @@ class Rows:
         lines += [f"{key}: {note.text(key)}" for key in ("status", "owner", "deadline", "lane") if note.text(key)]
         lines += [relation.line[2:] for relation in note.relations]
         lines += [note.body.region("objectives"), without_comments(note.body.prose).removeprefix("## Notes").strip()]
-        text = "\n".join(filter(None, lines))
+        text = masked("\n".join(filter(None, lines)))
         self.tables["texts"].append((path, pool, note.type, slug, text, None, None, None, " ".join(also)))
 
     def _episode(self, path: str, pool: str, episode: Episode, waiting: bool) -> None:
-        self.tables["episodes"].append((path, pool, episode.id, episode.key, episode.at, waiting, bool(episode.facts)))
-        if not episode.secret:
+        secret = episode.secret or (waiting and bool(secret_values(episode, self._may_be_secret)))
+        state = (waiting, bool(episode.facts), secret)
+        self.tables["episodes"].append((path, pool, episode.id, episode.key, episode.at, *state))
+        if not secret:
             facts = [str(part) for fact in episode.facts for key, part in fact.items() if key not in ("type", "add")]
+            facts += map(str, (episode.extra or {}).values())
             also = " ".join([*episode.about, *episode.tags, *facts])
             source = (episode.ref or None, episode.agent, episode.at)
-            self.tables["texts"].append((path, pool, "episode", episode.id, episode.text, *source, also))
+            text = episode.text if waiting else masked(episode.text)
+            self.tables["texts"].append((path, pool, "episode", episode.id, text, *source, also))
+
+    def _may_be_secret(self, fact: dict[str, Any]) -> bool:
+        return self.config.is_secret(None, field_name(fact["field"]))
 
     def _day(self, path: str, pool: str, data: bytes) -> None:
         day = parse_day(path, data, self.config.zone)
+        if text := remarks(data):
+            self._page(path, pool, text)
         for line in day.damaged:
             self._problem(Problem(path, line, "a hidden record is damaged; restore the line from git, or delete it"))
         for episode in day.episodes:
             self._episode(path, pool, episode, waiting=False)
+        self.tables["forgotten"] += [(path, pool, *tombstone) for tombstone in day.forgotten]
         for reading in day.readings:
             self._reading(path, pool, reading)
 
     def _reading(self, path: str, pool: str, reading: Reading) -> None:
         head, entities = reading[:-1], list(dict.fromkeys(claim.entity for claim in reading.claims))
         summary = orjson.dumps([reading.order, entities])
-        self.tables["readings"].append((path, pool, reading.episode, reading.curator, reading.read, summary))
+        self.tables["readings"].append((path, pool, reading.episode, *reading[:3], summary))
         for claim in reading.claims:
             data = orjson.dumps([tuple(claim), head])
             self.tables["claims"].append((path, pool, fold(claim.entity), reading.episode, reading.read, data))

@@ -16,6 +16,7 @@ from hippo.vault.dispute import Dispute, parse_dispute
 from hippo.vault.episode import Episode
 from hippo.vault.names import fold
 from hippo.vault.note import Note, parse_note
+from hippo.vault.sealed import original_path
 
 T = TypeVar("T")
 
@@ -78,17 +79,34 @@ class Shelf:
         notes = Shelf(self.index).notes("type = 'party'")
         return {note.slug.lower(): note for note in notes if self.config.locate(note.path).type == "party"}
 
-    def log(self, slug: str) -> list[Logged]:
+    def log(self, slug: str, before: str = "~") -> list[Logged]:
         """The claims in force on an entity, in the order of the fold."""
-        rows = """select data from claims where entity = ? and pool = ? and (episode = '' or not exists
+        rows = """select data from claims where entity = ? and pool = ? and read < ? and (episode = '' or not exists
             (select 1 from readings where episode = claims.episode and pool = claims.pool and read > claims.read))
             order by rowid"""
         log = []
-        for data in self.index.column(rows, fold(slug), self.pool):
+        for data in self.index.column(rows, fold(slug), self.pool, before):
             claim, reading = orjson.loads(data)
             claim[5] = tuple(claim[5])
             log.append(Logged(Claim(*claim), Reading(*reading)))
+        for claim, reading in [logged for logged in log if logged.claim.op == "renamed"]:
+            log += self.log(str(claim.value), before=reading.read)
         return sorted(log, key=lambda logged: (logged.reading.order, logged.reading.episode))
+
+    def former_slug(self, note: Note) -> str | None:
+        """For a note that was renamed by hand: the slug, now unused, under which its facts were filed."""
+        for name, fact in note.facts.items():
+            for slug in (self.last_reading(fact.src[0]) or ("", []))[1] if fact.src else ():
+                claims = [] if self.catalog.with_slug(fold(slug)) else self.log(slug)
+                if any(claim.field == name and reading.episode == fact.src[0] for claim, reading in claims):
+                    return slug
+        return None
+
+    def sayings(self, episode: str) -> list[str]:
+        """An episode's text, with the facts that came with it."""
+        rows = """select text || ' ' || also from episodes cross join texts using (path, id)
+            where episodes.id = ? and episodes.pool = ?"""
+        return self.index.column(rows, episode, self.pool)
 
     def last_reading(self, episode: str) -> tuple[str, list[str]] | None:
         """An episode's place in the fold, and the entities that its reading speaks of."""
@@ -102,7 +120,23 @@ class Shelf:
             where episodes.id = ? and episodes.pool = ? and not waiting"""
         return self.index.column(rows, episode, self.pool)
 
+    def hides(self, episode: str) -> bool:
+        """Whether the chronicle had this id, and no longer shows its words."""
+        if self.index.one("select 1 from forgotten where id = ? and pool = ?", episode, self.pool):
+            return True
+        filed = self.index.one("select 1 from episodes where id = ? and pool = ? and not waiting", episode, self.pool)
+        return bool(filed and self.index.store.read(original_path(self.config, self.pool, episode)))
+
+    def files(self, *roles: str) -> Iterator[tuple[str, bytes]]:
+        """Every readable file of these roles. Only what is rare and must miss nothing reads them all."""
+        rows = f"select path from files where pool = ? and role in ({', '.join('?' * len(roles))})"
+        for path in self.index.column(rows, self.pool, *roles):
+            with suppress(Invalid):
+                if data := self.index.store.read(path):
+                    yield path, data
+
     def holds(self, episode: Episode, waiting: bool = False) -> tuple[str, str] | None:
         """The id and path under which the chronicle (with `waiting`, or the inbox) already has this report."""
-        rows = "select id, path from episodes where key = ? and pool = ? and waiting <= ?"
+        rows = """select id, path from episodes where key = ?1 and pool = ?2 and waiting <= ?3
+            union all select id, path from forgotten where key = ?1 and pool = ?2"""
         return next(iter(self.index.rows(rows, episode.key, self.pool, waiting)), None)

@@ -20,8 +20,8 @@ class Folder:
         self.root = root
         self._prefix = f"{root}/"
 
-    def scan(self) -> dict[str, str]:
-        """Each Markdown file, with a stamp that changes when the file does."""
+    def scan(self, endings: tuple[str, ...]) -> dict[str, str]:
+        """Each file of these kinds, with a stamp that changes when the file does."""
         stamps, pending, now = {}, [""], time.time_ns()
         while pending:
             folder = pending.pop()
@@ -32,7 +32,7 @@ class Folder:
                         continue
                     if entry.is_dir(follow_symlinks=False):
                         pending.append(f"{folder}{name}/")
-                    elif name[-3:].lower() == ".md":
+                    elif name.lower().endswith(endings):
                         try:
                             stamps[folder + name] = _stamp(entry.stat(follow_symlinks=False), now)
                         except FileNotFoundError:

@@ -5,17 +5,20 @@ import re
 import shutil
 import tempfile
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 
 from hippo.errors import HippoError
+from hippo.vault.credentials import masked
 
 CURATOR_IDENTITY = ("Hippocampus", "hippocampus@users.noreply.github.com")
 FALLBACK_IDENTITY = ("hippo", "hippo@localhost")
 NETWORK_TIMEOUT = 300
 
 _MANY = 200
+_SCRATCH = "hippo-at-work"
 _UNFINISHED = {
     "rebase-merge": "rebase",
     "rebase-apply": "rebase",
@@ -37,7 +40,14 @@ class Git:
     def __init__(self, root: Path) -> None:
         self.root = root
 
-    def run(self, *args: str, stdin: bytes = b"", env: dict[str, str] | None = None, network: bool = False) -> str:
+    def run(
+        self,
+        *args: str,
+        stdin: bytes = b"",
+        env: dict[str, str] | None = None,
+        network: bool = False,
+        or_failure: bool = False,
+    ) -> str:
         if not self.installed:
             raise HippoError("git is not installed; install it, or use `hippo sleep --no-git`")
         import git
@@ -56,13 +66,16 @@ class Git:
                     kill_after_timeout=timeout,
                     start_new_session=network,  # with no terminal, ssh cannot ask
                 )
-            if not status:
+            if not status or or_failure:
                 return str(out)
             if "index.lock" not in error:
                 break
             time.sleep(pause)
         reason = "\n".join(line for line in f"{out}\n{error}".splitlines() if line and not line.startswith("hint:"))
-        raise GitFailed(re.sub(r"(?<=://)[^/\s]*@", "***@", reason) or f"git exited with {status} and gave no reason")
+        raise GitFailed(
+            masked(re.sub(r"(?<=://)[^/\s]*@|(?<=\?)[^\s']*=[^\s']*", "***", reason))
+            or f"git exited with {status} and gave no reason"
+        )
 
     def ask(self, *args: str) -> str:
         """The answer of a command that fails when there is none."""
@@ -109,7 +122,7 @@ class Git:
         stage = ["update-index", "--add", "--remove", "-z", "--stdin"]
         if len(paths) > _MANY:  # git writes "big" files to one pack, which is far quicker than a loose object each
             stage[:0] = ["-c", "core.bigFileThreshold=1"]
-        with tempfile.TemporaryDirectory(dir=self.directory, prefix="hippo-") as scratch:
+        with self.locking() as scratch:
             index, head, commit = Path(scratch, "index"), self.head(), None
             env = {"GIT_INDEX_FILE": str(index)} | self.identity(author)
             if head:
@@ -120,15 +133,46 @@ class Git:
             if not head or self.run("diff-index", "--cached", "--name-only", "HEAD", env=env):
                 self.run(*_NO_HOUSEKEEPING, "commit", "-q", "-F", "-", stdin=message.encode(), env=env)
                 commit = self.head()
-        self.run(*stage, stdin=listing)
+            self.run(*stage, stdin=listing)
         return commit
+
+    @contextmanager
+    def locking(self) -> Iterator[Path]:
+        """Around commands that take git's locks. Gives a scratch folder, which also marks that they are hippo's."""
+        scratch = self.directory / _SCRATCH
+        scratch.mkdir(exist_ok=True)
+        try:
+            yield scratch
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
+
+    def clear_dead_locks(self) -> None:
+        """git leaves its locks when it is killed. Those taken just after hippo's mark was made are hippo's."""
+        if not (self.root / ".git" / _SCRATCH).exists() and (self.root / ".git").is_dir():
+            return
+        scratch = self.directory / _SCRATCH
+        with suppress(FileNotFoundError):
+            marked = scratch.stat().st_mtime
+            for lock in [*self.directory.glob("*.lock"), *self.directory.glob("refs/**/*.lock")]:
+                with suppress(FileNotFoundError):
+                    age = lock.stat().st_mtime - marked
+                    time.sleep(min(2, max(0, 2 + marked + age - time.time())))  # a git that outlived hippo may finish
+                    if -60 < age < 60:
+                        lock.unlink()
+            shutil.rmtree(scratch)
+
+    def email(self) -> str:
+        """The address that git commits under here, if it has been given one."""
+        identity = self.ask("-c", "user.useConfigOnly=true", "var", "GIT_AUTHOR_IDENT")
+        return identity.partition("<")[2].partition(">")[0].lower()
 
     def identity(self, author: tuple[str, str] | None = None) -> dict[str, str]:
         """Who commits. The committer stays the owner where git knows them, so that their signing key is found."""
         env = {}
         if not self.ask("-c", "user.useConfigOnly=true", "var", "GIT_COMMITTER_IDENT"):
-            author = author or FALLBACK_IDENTITY
-            env["GIT_COMMITTER_NAME"], env["GIT_COMMITTER_EMAIL"] = author
+            committer = CURATOR_IDENTITY if author == CURATOR_IDENTITY else FALLBACK_IDENTITY
+            env["GIT_COMMITTER_NAME"], env["GIT_COMMITTER_EMAIL"] = committer
+            author = author or (None if self.email() else committer)
         if author:
             env["GIT_AUTHOR_NAME"], env["GIT_AUTHOR_EMAIL"] = author
         return env

@@ -41,8 +41,8 @@ class Journal:
         files = {path: (digest(edit.before), digest(edit.after)) for path, edit in change.edits.items()}
         entry = Entry(ulid(), change.actor, change.message, change.trailers, files, mixed)
         stage = self.home / entry.id
-        stage.mkdir(parents=True)
         try:
+            stage.mkdir(parents=True)
             staged = {f"{stage}/{n}": edit.after for n, edit in enumerate(change.edits.values())}
             self.folder.prepare(path for path, edit in change.edits.items() if edit.after is not None)
             writes = {path: data for path, data in staged.items() if data is not None}

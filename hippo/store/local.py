@@ -1,25 +1,30 @@
 """A vault in a folder on this machine, usually with a git repository around it."""
 
 import os
+import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from itertools import groupby
 from pathlib import Path
 
-from hippo.errors import Conflict, HippoError
+from hippo.errors import Conflict, HippoError, Invalid
 from hippo.store.folder import Folder
 from hippo.store.git import CURATOR_IDENTITY, Git, GitFailed
 from hippo.store.journal import Entry, Journal
 from hippo.store.remote import Remote, abandon_rebase
 from hippo.vault.change import BOOTSTRAP, CURATOR, HUMAN, Change
+from hippo.vault.config import CONFIG, parse_config
 from hippo.vault.episode import ulid
+from hippo.vault.note import refuse_leak
 from hippo.vault.times import instant
 
 WRITE_TIMEOUT = 600
 
 
 class LocalStore:
+    is_real = True
+
     def __init__(self, root: Path, use_git: bool = True) -> None:
         self.root = root
         self.folder = Folder(root)
@@ -30,8 +35,8 @@ class LocalStore:
         self.journal = Journal(self.folder, self.state)
         self._locked = False
 
-    def scan(self) -> dict[str, str]:
-        return self.folder.scan()
+    def scan(self, endings: tuple[str, ...] = (".md",)) -> dict[str, str]:
+        return self.folder.scan(endings)
 
     def read(self, path: str) -> bytes | None:
         return self.folder.read(path)
@@ -49,7 +54,7 @@ class LocalStore:
         folders, targets = self.folder.prepare(change.edits), [f"{self.root}/{path}" for path in change.edits]
         if taken := next((path for path in targets if os.path.lexists(path)), None):
             raise Conflict(f"{taken} exists already; try again")
-        stage = f"{self._state()}/{ulid()}"
+        stage = f"{self._state()}/new-{ulid()}"
         staged = {f"{stage}-{n}": edit.after or b"" for n, edit in enumerate(change.edits.values())}
         try:
             self.folder.stage(staged)
@@ -72,17 +77,25 @@ class LocalStore:
             for path, edit in change.edits.items():
                 if self.read(path) != edit.before:
                     raise Conflict(f"{path} changed meanwhile; try again")
-            mixed = []
-            if self.git and change.actor not in (HUMAN, BOOTSTRAP) and (self.use_git or self.git.installed):
+            mixed, is_own = [], change.actor in (HUMAN, BOOTSTRAP)
+            if self.git and not is_own and (self.use_git or self.git.installed):
+                config = parse_config(self.read(CONFIG))
                 rewritten = {path for path, edit in change.edits.items() if None not in edit}
+                rewritten = {path for path in rewritten if config.locate(path).role not in ("inbox", "generated")}
                 mixed = self._edited([path for path in self.git.changed() if path in rewritten or depends_on(path)])
             if self.git and self.use_git:
-                self.git.branch()
-                if mixed:
+                self.check_writable(change.actor)
+                if mixed or any(entry.actor != change.actor for entry in self.journal.uncommitted()):
                     self.commit()
-                    self._commit_edits(set(mixed))
-                    mixed = []
+                self._commit_edits(set(mixed))
+                mixed = []
             self.journal.apply(change, mixed)
+
+    def check_writable(self, actor: str = HUMAN) -> None:
+        """Fail now, and not after writing, if the commit cannot be made."""
+        if self.git and self.use_git:
+            self.git.branch()
+            self._author(self.git, actor)
 
     def commit(self) -> None:
         """Commit what was saved, each change under its actor. The parts of one run make one commit."""
@@ -120,12 +133,17 @@ class LocalStore:
         """Be the only sleep, on a vault with nothing left half done."""
         with self._lock("sleep", 0, "another sleep is running in this vault; wait for it to end"):
             with self._writing():
+                for left in self.state.glob("new-*"):  # by a writer that was killed
+                    with suppress(FileNotFoundError):
+                        if left.stat().st_mtime < time.time() - 3600:
+                            left.unlink()
                 if self.git and self.use_git:
                     abandon_rebase(self.git, self.state / "rebasing")
                     self.git.branch()
             yield
 
     def recover(self) -> None:
+        """Finish what a killed run began, or wait for a live one, so that a reader sees a whole change."""
         if self.journal.interrupted:
             with self._writing():
                 pass
@@ -137,6 +155,9 @@ class LocalStore:
 
     def _commit_edits(self, paths: set[str]) -> None:
         if self.git and (paths := paths and paths & self.git.changed()):
+            config = parse_config(self.read(CONFIG))
+            for path in paths:
+                refuse_leak(config, path, self.read(path))
             self._commit(self.git, paths, HUMAN, f"edit: {_few(sorted(paths))}", {})
 
     def _commit_entries(self, entries: list[Entry], last: dict[str, Entry]) -> None:
@@ -158,11 +179,28 @@ class LocalStore:
         lines = [subject, "", *(f"{key}: {value}" for key, value in ({"Hippo-Actor": actor} | trailers).items())]
         message = "".join(" ".join(line.split()) + "\n" for line in lines)
         try:
-            commit = git.commit(paths, message, CURATOR_IDENTITY if actor == CURATOR else None)
+            commit = git.commit(paths, message, self._author(git, actor))
         except GitFailed as error:
             advice = "Nothing is lost. Mend that, and the next `hippo sleep` commits it."
             raise HippoError(f"git refused the commit: {error}\n{advice}") from None
         self.commits += [commit] if commit else []
+
+    def _author(self, git: Git, actor: str) -> tuple[str, str] | None:
+        """None is git's own choice. The human's commits must come from an identity that the audit knows."""
+        if actor not in (HUMAN, BOOTSTRAP):
+            return CURATOR_IDENTITY if actor == CURATOR else None
+        config, email = parse_config(self.read(CONFIG)), git.email()
+        try:
+            known = parse_config(git.ask("show", f"HEAD:{CONFIG}").encode() or self.read(CONFIG)).identities
+        except Invalid:
+            known = config.identities
+        if not known or email in known:
+            return None
+        if email and config.identities and email not in config.identities:
+            raise HippoError(
+                f"git commits as {email} here, which is not one of yours; add it to `identities` in {CONFIG}"
+            )
+        return config.human, known[0]
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
@@ -173,6 +211,8 @@ class LocalStore:
             self._locked = True
             try:
                 self.journal.recover()
+                if self.git and self.use_git:
+                    self.git.clear_dead_locks()
                 yield
             finally:
                 self._locked = False

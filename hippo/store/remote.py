@@ -48,11 +48,12 @@ class Remote:
         if base:  # committed, an edit to a file that also changed there can be merged, and is never left in a stash
             commit_edits(set(git.run("diff", "--name-only", "--no-renames", "-z", base, theirs).split("\0")))
         try:
-            if git.head() in (base, ""):
-                git.run("merge", "-q", "--ff-only", theirs)
-                return
-            marker.touch()
-            git.run("rebase", "-q", "--autostash", theirs, env=git.identity())
+            with git.locking():
+                if git.head() in (base, ""):
+                    git.run("merge", "-q", "--ff-only", theirs)
+                    return
+                marker.touch()
+                git.run("rebase", "-q", "--autostash", theirs, env=git.identity())
         except GitFailed as error:
             conflicts = git.ask("diff", "--name-only", "-z", "--diff-filter=U").strip("\0").replace("\0", ", ")
             abandon_rebase(git, marker)

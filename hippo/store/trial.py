@@ -11,12 +11,15 @@ from hippo.vault.change import Change
 
 
 class TrialStore(LocalStore):
+    is_real = False
+
     def __init__(self, root: Path) -> None:
         super().__init__(root, use_git=False)
         self.files: dict[str, bytes | None] = {}
 
-    def scan(self) -> dict[str, str]:
-        stamps = super().scan() | {path: digest(data) for path, data in self.files.items() if path.endswith(".md")}
+    def scan(self, endings: tuple[str, ...] = (".md",)) -> dict[str, str]:
+        written = {path: digest(data) for path, data in self.files.items() if path.endswith(endings)}
+        stamps = super().scan(endings) | written
         return {path: stamp for path, stamp in stamps.items() if stamp is not None}
 
     def read(self, path: str) -> bytes | None:
@@ -36,7 +39,10 @@ class TrialStore(LocalStore):
         lines: list[str] = []
         for path, after in sorted(self.files.items()):
             before = self.folder.read(path)
+            if after is None or (before and b"BEGIN AGE" in after):  # what it held may have been a secret
+                lines.append(f"{'Encrypted' if after else 'Removed'}: {path}")
+                continue
             old, new = ((data or b"").decode(errors="replace").splitlines() for data in (before, after))
-            names = ("/dev/null" if before is None else f"a/{path}", "/dev/null" if after is None else f"b/{path}")
+            names = ("/dev/null" if before is None else f"a/{path}", f"b/{path}")
             lines += difflib.unified_diff(old, new, *names, lineterm="")
         return "\n".join(lines)

@@ -1,11 +1,13 @@
 """The chronicle: every episode word for word, and the log of what was made of it.
 
-The callout is for people. Two kinds of one-line comment, hidden in Obsidian's reading view, hold the rest as JSON:
+The callout is for people. One-line comments, hidden in Obsidian's reading view, hold the rest as JSON:
 `hippo:episode` has the episode's other fields, and `hippo:reading` has what one curator claimed on reading it.
+`hippo:forgotten` is all that stays of an episode that the human removed.
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime, tzinfo
 from typing import Any, NamedTuple
@@ -17,18 +19,20 @@ from hippo.vault.config import Config
 from hippo.vault.document import decode, encode, new_document, present
 from hippo.vault.episode import ID, KINDS, Episode, restore_episode
 from hippo.vault.markdown import inert
-from hippo.vault.names import link, unlink
+from hippo.vault.names import LINK, link, unlink
 from hippo.vault.times import instant, local
-from hippo.vault.values import Value
+from hippo.vault.values import Value, shown
 
 # A claim's rank: the authority that its author had over the entity when it was read.
 STRANGER, AUTHORITY, HUMAN_RANK = 0, 1, 2
 
 _PART = re.compile(
-    rf"^> \[!episode\][-+]?(?P<head>.*)\n(?P<quote>(?:>.*\n)*+)\s*+\^(?P<id>{ID}) *$"
+    rf"^> \[!episode\][-+]?(?P<head>.*)\n(?P<quote>(?:>.*\n)*+)"
+    rf"(?P<remark>(?:(?!> \[!episode\]|%% hippo:|\^).*\n)*+)\^(?P<id>{ID}) *$"
     r"|^%% hippo:(?P<record>[a-z]+) (?P<json>.*)$",
     re.MULTILINE,
 )
+_GONE = "\0"  # marks a part to remove, with the blank line above it
 _TOUCHED = re.compile(r"\n\n↳ .*\Z")
 
 
@@ -44,6 +48,11 @@ class Claim(NamedTuple):
     rank: int = STRANGER
     outcome: str = ""
     detail: dict[str, Any] | None = None
+
+    @property
+    def said(self) -> str:
+        """Its value, also where that is part of a whole fact."""
+        return shown((self.detail or {}).get("value", self.value))
 
 
 class Reading(NamedTuple):
@@ -75,6 +84,7 @@ class Logged(NamedTuple):
 class Day:
     episodes: list[Episode] = field(default_factory=list)
     readings: list[Reading] = field(default_factory=list)
+    forgotten: list[tuple[str, str]] = field(default_factory=list)  # the id and key of each tombstone
     damaged: list[int] = field(default_factory=list)  # lines of records that cannot be read
 
 
@@ -84,14 +94,25 @@ def day_path(config: Config, pool: str, at: str) -> str:
 
 
 def write_entry(episode: Episode, touched: Iterable[str], zone: tzinfo) -> str:
-    visible, moment = _visible(episode.text), local(episode.at, zone)
-    lines = [f"[!episode] {moment.hour:02}:{moment.minute:02} · {link(episode.agent)} · {episode.kind}"]
-    lines += visible.split("\n")
+    moment = local(episode.at, zone)
+    head = f" {moment.hour:02}:{moment.minute:02} · {link(episode.agent)} · {episode.kind}"
+    return f"{_callout(head, episode, touched)}\n\n{_episode_record(episode)}"
+
+
+def _callout(head: str, episode: Episode, touched: Iterable[str], remark: str = "\n") -> str:
+    lines = [f"[!episode]{head}", *_visible(episode.text).split("\n")]
     if links := " · ".join(map(link, touched)):
         lines += ["", f"↳ {links}"]
-    callout = "".join(f"> {line}\n" if line else ">\n" for line in lines)
-    exact = {} if visible == episode.text else {"text": episode.text}
-    return f"{callout}\n^{episode.id}\n\n{_record('episode', episode.meta | exact)}"
+    return "".join(f"> {line}\n" if line else ">\n" for line in lines) + f"{remark}^{episode.id}"
+
+
+def _episode_record(episode: Episode) -> str:
+    return _record("episode", episode.meta | ({} if _visible(episode.text) == episode.text else {"text": episode.text}))
+
+
+def write_tombstone(episode: Episode, whole: bool = True) -> str:
+    """It keeps a copy of the episode from coming back. Of one that was only cut down, the id lives on."""
+    return _record("forgotten", present(id=episode.id if whole else "", key=episode.key))
 
 
 def write_reading(reading: Reading) -> str:
@@ -101,8 +122,7 @@ def write_reading(reading: Reading) -> str:
 
 def appended(before: bytes | None, path: str, blocks: list[str]) -> bytes:
     """The day's file with `blocks` at its end. What it held stays byte for byte."""
-    day = path[-13:-3]
-    start = before or new_document({"type": "chronicle", "date": day}, f"# {day}\n")
+    start = before or _heading(path)
     gap = "\n" if start.endswith(b"\n") else "\n\n"
     return start + encode(gap + "\n".join(blocks), like=start[3:4096])
 
@@ -126,7 +146,9 @@ def parse_day(path: str, data: bytes, zone: tzinfo) -> Day:
                 exact[episode.id] = episode
             elif part["record"] == "reading":
                 day.readings.append(_reading(fields))
-        except (ValueError, TypeError, AttributeError):
+            elif part["record"] == "forgotten":
+                day.forgotten.append((fields.get("id", ""), fields["key"]))
+        except (ValueError, TypeError, AttributeError, KeyError):
             line, counted = line + text.count("\n", counted, part.start()), part.start()
             day.damaged.append(line)
     for id, (head, quote) in callouts.items():
@@ -134,7 +156,63 @@ def parse_day(path: str, data: bytes, zone: tzinfo) -> Day:
         # Where the person edited the visible text, theirs counts.
         untouched = episode.text and _visible(episode.text) == quote
         day.episodes.append(episode if untouched else episode._replace(text=quote))
+    if gone := {id for id, _ in day.forgotten if id}:  # a merge with an older clone may have brought them back
+        day.episodes = [episode for episode in day.episodes if episode.id not in gone]
+        day.readings = [reading for reading in day.readings if reading.episode not in gone]
     return day
+
+
+Entry = tuple[Episode, list[str]]  # with the slugs that it touched
+
+
+def amend_day(
+    path: str,
+    data: bytes,
+    zone: tzinfo,
+    on_entry: Callable[[Episode, list[str]], Entry | None],
+    on_reading: Callable[[Reading], Reading | None],
+) -> bytes | None:
+    """A day's file with entries and readings changed, or removed where None. None if it then holds nothing."""
+    episodes = {episode.id: episode for episode in parse_day(path, data, zone).episodes}
+    amended: dict[str, Episode | None] = {}
+
+    def amend(part: re.Match[str]) -> str:
+        if part["id"] in episodes:
+            line = _TOUCHED.search(re.sub(r"(?m)^> ?", "", part["quote"]).removesuffix("\n"))
+            old = (episodes[part["id"]], LINK.findall(line[0]) if line else [])
+            new = on_entry(*old)
+            if new is None or new[0] != old[0]:
+                amended[part["id"]] = new[0] if new else None
+            return (
+                part[0]
+                if new == old
+                else _callout(part["head"], *new, part["remark"])
+                if new
+                else part["remark"].strip() or _GONE
+            )
+        with suppress(ValueError, TypeError, AttributeError):
+            fields = orjson.loads(part["json"].rstrip().removesuffix("%%"))
+            if part["record"] == "episode" and fields.get("id") in amended:
+                return _episode_record(episode)[:-1] if (episode := amended[fields["id"]]) else _GONE
+            if part["record"] == "reading" and (reading := on_reading(before := _reading(fields))) != before:
+                return write_reading(reading)[:-1] if reading else _GONE
+        return part[0]
+
+    text = decode(data)
+    if (changed := _PART.sub(amend, text)) == text:
+        return data
+    text = re.sub(f"\n?{_GONE}\n?", "", changed)
+    return None if text.encode() == _heading(path) else encode(text, like=data)
+
+
+def remarks(data: bytes) -> str:
+    """What the person wrote in a day's file."""
+    text = _PART.sub(lambda part: part["remark"] or "", decode(data))
+    return re.sub(r"\A---\n.*?\n---\n(?:# [\d-]+\n)?|\n\s*(?=\n)", "", text, flags=re.DOTALL).strip()
+
+
+def _heading(path: str) -> bytes:
+    return new_document({"type": "chronicle", "date": path[-13:-3]}, f"# {path[-13:-3]}\n")
 
 
 def _reading(fields: dict[str, Any]) -> Reading:

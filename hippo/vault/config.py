@@ -1,5 +1,6 @@
 """`_hippo/config.yaml`, and what it makes of each path in the vault."""
 
+import hashlib
 import io
 import re
 from collections.abc import Callable
@@ -27,6 +28,7 @@ _ID = re.compile(r"[a-z0-9][a-z0-9-]{0,62}")
 _NOT_AGENTS = ("human", "curator", "unknown", "hippocampus")
 _SCAFFOLDING = ("readme.md", "agents.md", "claude.md")
 _FOLDERS = ("inbox", "chronicle", "disputes", "secrets", "pools")
+_RECIPIENTS = ("recipient", "recipients")
 _RELATIONS = "member_of part_of located_in owns handles requires blocks involves works_at knows related_to"
 
 
@@ -71,6 +73,10 @@ class Config:
     summaries: bool = True
     stale_after_days: int = 60
     max_calls: int = 100
+    identities: tuple[str, ...] = ()  # the e-mail addresses that the human commits under
+    recipients: tuple[str, ...] = ()
+    sealed_for: str = ""  # a digest of the recipients that the secrets were last encrypted to
+    remote_models: bool = False  # whether a model on another machine may read secret episodes
 
     @property
     def version_problem(self) -> str | None:
@@ -83,6 +89,10 @@ class Config:
     @property
     def default_type(self) -> str:
         return "lore" if "lore" in self.types else next((name for name in self.types if name != "party"), "lore")
+
+    @property
+    def recipients_digest(self) -> str:
+        return "r" + hashlib.sha256("\n".join(sorted(self.recipients)).encode()).hexdigest()[:11]
 
     def is_human(self, author: str | None) -> bool:
         return not author or author.lower() in ("human", self.human.lower())
@@ -125,7 +135,7 @@ class Config:
         prefix, role, note_type = self._role(lower[: len(lower) - len(name)])
         if inside == REVIEW or path == self.handbook:
             return Place(pool, "generated")
-        if role == "secret" and name.endswith(".age"):
+        if role == "secret" and name.endswith(".age") and "/." not in f"/{lower}":
             return Place(pool, role)
         if not name.endswith(".md") or lower.startswith("_hippo/") or lower in _SCAFFOLDING or "/." in f"/{lower}":
             return Place(pool, "other")
@@ -183,6 +193,7 @@ def _config(raw: dict[str, Any]) -> Config:
     types = {name: _note_type(name, value) for name, value in _section(raw.get("types"), "types").items()}
     if not types:
         raise Invalid("`types` is missing; list each kind of note, such as `lore: {folder: lore}`")
+    secrets = _section(raw.get("secrets"), "secrets")
     human = as_text(raw.get("human"), "human") or Config.human
     return Config(
         campaign=as_text(raw.get("campaign"), "campaign") or Config.campaign,
@@ -198,7 +209,16 @@ def _config(raw: dict[str, Any]) -> Config:
         batch_size=_count(curator, "batch_size"),
         stale_after_days=_count(curator, "stale_after_days"),
         max_calls=_count(curator, "max_calls"),
+        identities=tuple(map(_address, as_texts(raw.get("identities"), "identities"))),
+        recipients=tuple(dict.fromkeys(key for name in _RECIPIENTS for key in as_texts(secrets.get(name), name))),
+        sealed_for=as_text(secrets.get("sealed_for"), "secrets.sealed_for"),
+        remote_models=as_flag(secrets.get("remote_models"), "secrets.remote_models"),
     )
+
+
+def _address(identity: str) -> str:
+    """`Ada <ada@example.org>`, or the address alone."""
+    return identity.rpartition("<")[2].rstrip("> ").lower()
 
 
 def _count(curator: dict[str, Any], key: str) -> int:
@@ -251,7 +271,8 @@ def edit_config(data: bytes, values: dict[str, Any]) -> bytes:
         *sections, last = key.split(".")
         section = raw
         for name in sections:
-            section[name] = section = section.get(name) or {}
+            section[name] = section.get(name) or {}
+            section = section[name]
         section[last] = value
     yaml.dump(raw, out)
     return encode(out.getvalue(), like=data)

@@ -65,6 +65,8 @@ class Dispute(NamedTuple):
             lines.append(f"- **{inline(side.text)}** — {link(side.by or config.human)}{day}")
         advice = ["", "> [!question] Your call", "> Add the property `ruling` with the right value, then sleep."]
         body = Body(document.body)
+        if document.body.strip() and not body.regions and not self.is_open:  # the original tool's, with no region
+            return document.body
         own = ("# ⚖ ", "Reports on [[", *advice[1:])
         typed = [line for line in body.region("claims").split("\n") if _is_typed(line, own)]
         text = body.with_regions({"claims": "\n".join(lines + advice if self.is_open else lines)})

@@ -7,6 +7,7 @@ import re
 import threading
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from hippo.errors import Invalid
@@ -42,11 +43,12 @@ class Episode(NamedTuple):
     importance: float | None = None
     confidence: float | None = None
     secret: bool = False
+    extra: dict[str, Any] | None = None  # keys that mean nothing to hippo
 
     @property
     def key(self) -> str:
         """Equal for two deliveries of one report."""
-        said = self.ref or repr((self.at, self.text, self.about, self.facts))
+        said = self.ref or (self.id if self.secret else "") or repr((self.at, self.text, self.about, self.facts))
         return hashlib.sha256(f"{self.agent}\n{said}".encode()).hexdigest()[:24]
 
     @property
@@ -59,7 +61,7 @@ class Episode(NamedTuple):
         return f"{config.folder('inbox', pool)}/{self.agent}/{stamp}-{self.id[-6:].lower()}.md"
 
     def write(self) -> bytes:
-        return new_document(self.meta, self.text + "\n")
+        return new_document(present(**self.meta | {"extra": None}) | (self.extra or {}), self.text + "\n")
 
 
 def restore_episode(meta: dict[str, Any], text: str) -> Episode:
@@ -69,6 +71,7 @@ def restore_episode(meta: dict[str, Any], text: str) -> Episode:
 
 
 _FIELDS = frozenset(Episode._fields)
+KEYS = _FIELDS - {"extra"} | {"pool"}
 
 
 def build_episode(fields: Mapping[str, Any], config: Config, *, id: str, agent: str, at: str) -> Episode:
@@ -94,8 +97,9 @@ def build_episode(fields: Mapping[str, Any], config: Config, *, id: str, agent: 
         importance=_between(fields.get("importance"), "importance", 10),
         confidence=_between(fields.get("confidence"), "confidence", 1),
         secret=as_flag(fields.get("secret"), "secret"),
+        extra={key: value for key, value in fields.items() if key not in KEYS} or None,
     )
-    parts = [text, episode.ref, *episode.about, *episode.tags]
+    parts = [text, episode.ref, str(episode.extra or ""), *episode.about, *episode.tags]
     parts += [str(part) for fact in episode.facts for part in (*fact.values(), *fact.get("keywords", ()))]
     try:
         size = len("".join(parts).encode())
@@ -120,6 +124,9 @@ def _parse(path: str, data: bytes, config: Config) -> Episode:
         raise Invalid("`id` may hold only letters, digits and dashes; change or remove it")
     agent = as_text(fields.get("agent"), "agent") or config.locate(path).folder or "unknown"
     agent = config.human if config.is_human(agent) else slugify(agent)
+    with suppress(Invalid):  # as Obsidian's templates and plugins name it
+        dated = as_text(fields.get("at") or fields.get("date") or fields.get("created"), "at")
+        fields["at"] = dated and parse_instant(dated, config.zone)
     if not fields.get("at") and (stamp := _STAMP.match(path.rpartition("/")[2])):
         fields["at"] = f"{stamp[0][:13]}:{stamp[0][13:15]}:{stamp[0][15:]}Z"
     return build_episode(fields, config, id=given or path_id(path), agent=agent, at="")

@@ -39,7 +39,11 @@ class Fact(NamedTuple):
 
     @property
     def parts(self) -> tuple["Fact", ...]:
-        return self.items or (self._replace(was=(), keywords=()),)
+        """Each thing that it holds. Where a hand edit has made `value` and `items` differ, `value` counts."""
+        if not self.items or joined(self.items) == self.value:
+            return self.items or (self._replace(was=(), keywords=()),)
+        known = {shown(item.value): item for item in self.items}
+        return tuple(known.get(part) or Fact(part, self.status, self.by) for part in shown(self.value).split(", "))
 
     def to_yaml(self) -> dict[str, Any]:
         return present(
@@ -87,11 +91,6 @@ def read_fact(raw: Any, field: str, zone: tzinfo) -> Fact | None:
             fact = fact._replace(value=joined(items), items=() if is_link else items)
     except Invalid as error:
         raise Invalid(f"in the fact `{field}`, {error}") from None
-    if fact.items and joined(fact.items) != fact.value:  # the value was edited, and it is what counts
-        known = {shown(item.value): item for item in fact.items}
-        parts = [part.strip() for part in shown(fact.value).split(", ") if part.strip()]
-        items = tuple(known.get(part) or Fact(part) for part in parts)
-        fact = fact._replace(items=items if len(items) > 1 and joined(items) == fact.value else ())
     return fact if fact.value != "" else None
 
 

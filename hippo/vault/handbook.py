@@ -17,7 +17,8 @@ This vault is the memory that all of {human}'s agents share. hippo rebuilds this
 ## Reporting
 
 Report what a later conversation would need: decisions, facts, changes, progress. Keep to one subject an episode,
-with full names, exact amounts and dates. Do not report what you only recalled from here, and never a password or key.
+with full names, exact amounts and dates. Do not report what you only recalled from here.
+A password, key or account number goes only through `hippo remember --secret`, and never into a file.
 
 Always report under your own id (a-z, 0-9 and `-`). With no id, a report counts as the human's own word.
 Do not edit notes or the chronicle: `hippo sleep` turns episodes into notes.

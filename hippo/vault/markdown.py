@@ -90,6 +90,8 @@ class Body:
                 pieces.append(_framed(name, contents[name]))
             elif self.text.startswith("\n", position):
                 position += 1
+            elif position == len(self.text) and f"\n{pieces[-1]}".endswith("\n\n"):
+                pieces[-1] = pieces[-1][:-1]
         head, tail = "".join(pieces), self.text[position:]
         added = "\n".join(_framed(name, text) for name, text in contents.items() if text and name not in self.regions)
         if not added:

@@ -1,16 +1,18 @@
 """Entity notes: reading one, and the regions that derive from its frontmatter."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from hippo.errors import Invalid, Problem
+from hippo.errors import Invalid, Problem, Refused
 from hippo.vault.config import Config
+from hippo.vault.credentials import credentials, masked
 from hippo.vault.document import Document, as_choice, as_mappings, as_text, as_texts, parse_document, with_keys
 from hippo.vault.fact import MARKS, MASK, Fact, read_fact
 from hippo.vault.markdown import Body, cell, inline, table
 from hippo.vault.memo import memoised
-from hippo.vault.names import field_name, fold, link, name_key, stem, unlink
+from hippo.vault.names import field_name, fold, link, name_key, slugify, stem, unlink
 from hippo.vault.quest import STATUSES, Clock, read_clocks
 from hippo.vault.times import local_day
 from hippo.vault.values import canonical, shown
@@ -70,7 +72,14 @@ class Note:
 
     @property
     def authority(self) -> tuple[str, ...]:
-        return as_texts(self.meta.get("authority"), "authority") if self.type == "party" else ()
+        return split_tags(self.meta.get("authority")) if self.type == "party" else ()
+
+    def may_edit(self, quest: "Note") -> bool:
+        """Whether the agent of this party note may change a quest."""
+        granted = {name_key(unlink(name)) for name in as_texts(self.meta.get("quests"), "quests")}
+        granted_by_name = not granted.isdisjoint(("all", name_key(quest.slug), name_key(quest.title)))
+        owns = fold(unlink(quest.text("owner"))) == fold(self.slug)
+        return owns or granted_by_name or has_authority(self.authority, quest.type, quest.tags)
 
     @property
     def summary_is_outdated(self) -> bool:
@@ -86,7 +95,11 @@ class Note:
 
     def exposed(self, config: Config) -> list[str]:
         """The secret fields that hold a value in the clear."""
-        return [name for name, fact in self.facts.items() if config.is_secret(self.type, name) and not fact.is_secret]
+        return [
+            name
+            for name, fact in self.facts.items()
+            if not fact.is_secret and (config.is_secret(self.type, name) or credentials(fact.text))
+        ]
 
     def problems(self, config: Config) -> list[Problem]:
         problems = [
@@ -97,10 +110,17 @@ class Note:
             )
             for name, position in self.body.broken.items()
         ]
-        return problems + [
-            Problem(self.path, 1, f"the secret field `{name}` is in the clear; remove it from the note")
-            for name in self.exposed(config)
-        ]
+        if self.authority and not config.is_agent(self.slug.lower()):
+            problems.append(Problem(self.path, 1, f"its file name is no agent's id; rename it {slugify(self.slug)}.md"))
+        return problems + ([Problem(self.path, 1, leak)] if (leak := self.leak(config)) else [])
+
+    def leak(self, config: Config) -> str | None:
+        """Why this note must not be committed as it is."""
+        if exposed := self.exposed(config):
+            return f"a secret field is in the clear; encrypt it with `hippo secrets set {self.slug} {exposed[0]}`"
+        if credentials(self.document.header + self.document.body):
+            return "the note holds a credential in the clear; move it to a field with `hippo secrets set`"
+        return None
 
 
 def has_authority(domains: tuple[str, ...], note_type: str, tags: tuple[str, ...]) -> bool:
@@ -119,7 +139,8 @@ def parse_note(path: str, data: bytes, config: Config) -> Note:
     if note_type == "quest":
         as_choice(meta.get("status"), "status", STATUSES, STATUSES[0])
     if note_type == "party":
-        as_texts(meta.get("authority"), "authority")
+        for key in ("authority", "quests"):
+            as_texts(meta.get(key), key)
     aliases = as_texts(meta.get("aliases"), "aliases")
     return Note(
         path,
@@ -134,6 +155,13 @@ def parse_note(path: str, data: bytes, config: Config) -> Note:
         tuple(map(read_relation, as_mappings(meta.get("relations"), "relations"))),
         read_clocks(meta.get("clocks")),
     )
+
+
+def refuse_leak(config: Config, path: str, data: bytes | None) -> None:
+    """hippo commits the person's notes for them, and must not put a secret of theirs in git's history."""
+    with suppress(Invalid):
+        if data and config.locate(path).role == "note" and (leak := parse_note(path, data, config).leak(config)):
+            raise Refused(f"{path}: {leak}")
 
 
 def split_tags(raw: Any) -> tuple[str, ...]:
@@ -162,8 +190,9 @@ def read_relation(raw: dict[str, Any]) -> Relation:
 
 
 def fact_row(name: str, fact: Fact, note_type: str, config: Config) -> list[str]:
-    value = MASK if config.is_secret(note_type, name) else cell(fact.text)
-    author = link(cell(fact.by)) if fact.by and fact.by != "human" else "human"
+    value = MASK if config.is_secret(note_type, name) else cell(masked(fact.text))
+    authors = dict.fromkeys(part.by or "human" for part in fact.items or (fact,))
+    author = ", ".join(name if name == "human" else link(cell(name)) for name in authors)
     return [name, value, MARKS[fact.status], author, local_day(fact.at, config.zone)]
 
 

@@ -3,11 +3,12 @@
 from collections.abc import Iterable
 from datetime import UTC
 
-from hippo.vault.chronicle import AUTHORITY, HUMAN_RANK, STRANGER, Logged
+from hippo.vault.chronicle import AUTHORITY, HUMAN_RANK, STRANGER, Logged, Reading
 from hippo.vault.fact import SHOWN_HISTORY, SHOWN_SOURCES, Fact, joined, read_fact
 from hippo.vault.values import canonical, same_value, shown
 
-FACT_OPS = ("set", "add", "remove", "ruling", "edit", "found")
+WHOLE_OPS = ("edit", "found", "ruling")  # these carry a whole fact, and are not up for judgement
+FACT_OPS = ("set", "add", "remove", *WHOLE_OPS)
 
 # Each outcome, and the rule behind it in the person's words.
 RULES = {
@@ -22,7 +23,7 @@ RULES = {
     "ignored": "the value's author outranks this one",
     "disputed": "the authors disagree and the rules cannot decide",
     "ruled": "the human settled a dispute",
-    "edited": "the human edited the note",
+    "edited": "the human set it by hand",
     "found": "it stood in the note before the log knew of it",
 }
 
@@ -48,12 +49,13 @@ class Standing:
     def apply(self, logged: Logged) -> str:
         """Take in one more claim, and say what came of it."""
         claim, reading = logged
-        if claim.op in ("edit", "found", "ruling"):
+        if claim.op in WHOLE_OPS:
             outcome = self._take(logged)
         else:
             status = "canon" if claim.rank > STRANGER or reading.threshold <= 1 else "rumor"
-            report = Fact(claim.value, status, reading.by, reading.at, (reading.episode,), keywords=claim.keywords)
-            outcome = self._weigh(report, claim.op, claim.rank, reading.threshold)
+            sources = (reading.episode,) if reading.episode else tuple((claim.detail or {}).get("src", ()))
+            report = Fact(claim.value, status, reading.by, reading.at, sources, keywords=claim.keywords)
+            outcome = self._weigh(report, claim.op, claim.rank, reading)
             self._latest[reading.by] = max(reading.at, self._latest.get(reading.by, ""))
             self._ranks[reading.by] = claim.rank
         if outcome not in ("confirmed", "promoted", "outdated", "ignored", "disputed"):
@@ -61,7 +63,6 @@ class Standing:
         return outcome
 
     def _take(self, logged: Logged) -> str:
-        """A whole fact that is not up for judgement: the human's, or one from before the log."""
         claim = logged.claim
         fact = read_fact(claim.detail, claim.field, UTC)
         if claim.op == "found" and fact:
@@ -74,9 +75,9 @@ class Standing:
             self._latest[fact.by] = max(fact.at or "", self._latest.get(fact.by, ""))
         return {"edit": "edited", "found": "found", "ruling": "ruled"}[claim.op]
 
-    def _weigh(self, report: Fact, op: str, rank: int, threshold: int) -> str:
-        held = self._fact
-        late = (report.at or "") < self._latest.get(report.by, "")
+    def _weigh(self, report: Fact, op: str, rank: int, reading: Reading) -> str:
+        held, threshold = self._fact, reading.threshold
+        late = _is_before(reading, self._latest.get(report.by, ""))
         if op == "remove":
             return self._remove(report, rank)
         if held is None or held.status == "retconned":
@@ -88,7 +89,7 @@ class Standing:
         if same_value(held.value, report.value):
             self._fact = _confirmed(held, report, rank, threshold)
             return "confirmed" if self._fact.status == held.status else "promoted"
-        if op == "add" or _position(held.items, report) is not None:
+        if op == "add":
             return self._add(held, report, rank, threshold)
         if late:
             return self._outdate(report)
@@ -96,7 +97,9 @@ class Standing:
         alone = all(part.by == report.by for part in held.parts)
         if rank == HUMAN_RANK:
             return self._replace(report, "updated" if holder == HUMAN_RANK else "overruled")
-        if alone and (report.at or "") >= (held.at or ""):
+        if alone and _is_before(reading, held.at or ""):  # someone else has confirmed the value since
+            return self._outdate(report)
+        if alone:
             return self._replace(report if rank > STRANGER else report._replace(status=held.status), "updated")
         if (rank, holder) == (AUTHORITY, STRANGER):
             return self._replace(report, "overruled")
@@ -173,11 +176,31 @@ class Standing:
         )
 
 
+def standing_at(log: Iterable[Logged], moment: str) -> Standing:
+    """A field as it stood at a past time, by when each thing was said and not by when it was read."""
+    standing = Standing()
+    for claim, reading in log:
+        whole = read_fact(claim.detail, claim.field, UTC) if claim.op in WHOLE_OPS else None
+        if whole and (whole.at or "") > moment:
+            whole = next((old for old in reversed(whole.was) if (old.at or "") <= moment), None)
+            if whole:
+                standing.apply(Logged(claim._replace(detail=whole.to_yaml()), reading))
+        elif whole or reading.at <= moment:
+            standing.apply(Logged(claim, reading))
+    return standing
+
+
+def _is_before(reading: Reading, at: str) -> bool:
+    """A report dated in the future, such as by an appointment's own time, does not outdate one of today."""
+    return reading.at < at and not reading.at <= reading.read < at
+
+
 def _confirmed(held: Fact, report: Fact, rank: int, threshold: int) -> Fact:
     reporters = _merged(held.seen_by or (held.by or "human",), (report.by or "human",))
     sure = held.status == "canon" or rank > STRANGER or len(reporters) >= threshold
     return held._replace(
         status="canon" if sure else "rumor",
+        value=report.value if rank == HUMAN_RANK and not held.items else held.value,
         by=report.by if rank == HUMAN_RANK else held.by,
         at=max(held.at or "", report.at or ""),
         src=_merged(held.src, report.src)[-SHOWN_SOURCES:],

@@ -70,3 +70,10 @@ def with_objective(region: str, text: str, done: bool | None) -> str:
     if done is None or done == (found[0][1] != " "):
         return region
     return region[: found[0].start(1)] + ("x" if done else " ") + region[found[0].end(1) :]
+
+
+def without_objective(region: str, text: str) -> str:
+    lines = region.split("\n")
+    return "\n".join(
+        line for line in lines if not any(name_key(step.text) == name_key(text) for step in objectives(line))
+    )

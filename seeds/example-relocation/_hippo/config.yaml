@@ -4,6 +4,9 @@ campaign: move-to-ljubljana
 human: player # your id; what you report outranks every agent
 timezone: Europe/Ljubljana
 
+# The addresses that you commit under. `hippo audit` takes a commit for yours only if it is from one of them.
+identities: []
+
 # An agent has authority over the notes that are tagged with one of its domains.
 domains: [admin, housing, career, finance, health, story]
 
@@ -45,4 +48,5 @@ curator:
   stale_after_days: 60 # the review lists canon that nobody has repeated for this long
 
 secrets:
-  recipient:
+  recipient: null # `hippo secrets keygen` sets this
+  remote_models: false # whether a model on another machine may read secret episodes

@@ -1,0 +1,209 @@
+"""Removing an episode, a fact or an entity, and all that came of it."""
+
+import re
+from contextlib import suppress
+from typing import Any
+
+from hippo.curate.amend import Amendment
+from hippo.curate.desk import Desk
+from hippo.curate.draft import Draft
+from hippo.curate.evidence import contains, sentences, supports
+from hippo.curate.proposal import WRITER
+from hippo.curate.redact import Redactor, with_texts
+from hippo.curate.safe import Secret
+from hippo.errors import Invalid
+from hippo.vault.change import Change
+from hippo.vault.chronicle import Claim, Entry, Logged, Reading, day_path, parse_day, write_tombstone
+from hippo.vault.dispute import parse_dispute
+from hippo.vault.episode import Episode, parse_episode, path_id
+from hippo.vault.fact import Fact, read_fact
+from hippo.vault.names import field_name, fold, link, name_key
+from hippo.vault.precedence import WHOLE_OPS
+from hippo.vault.redaction import spellings
+from hippo.vault.sealed import original_path
+from hippo.vault.values import Value, same_value, shown
+
+FORGOTTEN = "[forgotten]"
+
+
+class Forgetting(Amendment):
+    """Episodes that go whole are in `gone`. Others lose the sentences that hold what is forgotten."""
+
+    def __init__(self, desk: Desk, change: Change) -> None:
+        super().__init__(desk, change)
+        self.gone: dict[str, Episode] = {}
+        self.cut: dict[str, list[str]] = {}  # episode id -> the values that it must lose
+        self.names: list[str] = []  # these go from every episode
+        self.entities: set[str] = set()  # folded slugs of the notes whose summaries may tell of it
+        self.values: list[str] = []  # all that must not stay in history
+        self._quotes: dict[str, list[tuple[str, bool]]] = {}  # episode id -> each quote, and whether its claim stays
+
+    def is_forgotten(self, entity: str, field: str, value: Value) -> bool:
+        return False
+
+    def run(self, needles: list[str]) -> None:
+        """`needles` are strings by which the files that have to change can be told."""
+        finder = Redactor(map(Secret, [*needles, *self.names]))
+        for path, data in self.shelf.files("note"):
+            if finder.within(data):
+                self.entities.add(fold(self.desk.open(path).slug))
+        for path, data in self.shelf.files("dispute"):
+            if finder.within(data):
+                for card in self.shelf.catalog.find(link(self.shelf.load(path, parse_dispute).entity)):
+                    self.entities.add(fold(self.desk.open(card.path).slug))
+        days = dict(self.shelf.files("chronicle"))
+        self.survey([logged for draft in self.desk.drafts.values() for logged in draft.noticed])
+        for path, data in days.items():
+            if finder.within(data):
+                readings = parse_day(path, data, self.config.zone).readings
+                self.survey([Logged(claim, reading) for reading in readings for claim in reading.claims])
+        finder = Redactor(map(Secret, [*needles, *self.names, *self.cut, *self.entities]))
+        self.rewrite((path, data) for path, data in days.items() if finder.within(data))
+        for path, data in self.shelf.files("inbox"):
+            self.waiting(path, data)
+        self.refold()
+        for draft in self.desk.drafts.values():
+            self.tidy(draft)
+        self.remove_secrets(self.values)
+
+    def survey(self, log: list[Logged]) -> None:
+        """Note what the claims that will go take with them."""
+        for claim, reading in log:
+            stays = self.keeps(reading) and (new := self.claim(claim, reading)) is not None and new.said == claim.said
+            if stays or reading.curator != WRITER:
+                self._quotes.setdefault(reading.episode, []).append((claim.quote, stays))
+            if not stays and claim.op != "summary":
+                self.entities.add(fold(claim.entity))
+                values = [claim.said] if claim.op not in ("link", "quest", "tag", "note") and claim.said else []
+                self.values += values
+                for episode in filter(None, [reading.episode, *(claim.detail or {}).get("src", ())]):
+                    self.cut.setdefault(episode, []).extend(values)
+
+    def keeps(self, reading: Reading) -> bool:
+        return reading.episode not in self.gone
+
+    def claim(self, claim: Claim, reading: Reading) -> Claim | None:
+        if claim.op == "summary":
+            return None if fold(claim.entity) in self.entities else claim
+        if claim.op in WHOLE_OPS and claim.detail:
+            fact = read_fact(claim.detail, claim.field, self.config.zone)
+            rest = fact and self.without(claim.entity, claim.field, fact, by_source=claim.op == "found")
+            return claim if rest == fact else claim._replace(detail=rest.to_yaml()) if rest else None
+        if self.is_forgotten(claim.entity, claim.field, claim.value):
+            return None
+        hide = spellings([*self.names, *self.cut.get(reading.episode, ())])
+        return claim._replace(quote=hide.sub(FORGOTTEN, claim.quote))
+
+    def without(self, entity: str, field: str, fact: Fact, by_source: bool) -> Fact | None:
+        """A whole fact, less what is forgotten. If that is its value, the one before returns."""
+        said = {(episode.agent, episode.at[:16]) for episode in self.gone.values()}
+        was = [old for old in fact.was if not self.is_forgotten(entity, field, old.value)]
+        was = [old for old in was if (old.by, (old.at or "")[:16]) not in said]
+        sources = tuple(source for source in fact.src if source not in self.gone)
+        if not self.is_forgotten(entity, field, fact.value) and (sources or not fact.src or not by_source):
+            return fact._replace(src=sources, was=tuple(was))
+        if not was or not by_source:
+            return None
+        status = (
+            "canon" if self.config.is_human(was[-1].by) or (was[-1].by, fact.status) == (fact.by, "canon") else "rumor"
+        )
+        return was[-1]._replace(status=status, was=tuple(was[:-1]))
+
+    def side(self, draft: Draft, field: str, side: Fact) -> Fact | None:
+        return self.without(draft.slug, field, side, by_source=True)
+
+    def entry(self, episode: Episode, touched: list[str], by_id: bool = True) -> Entry | None:
+        rest = None if episode.id in self.gone else self.scrubbed(episode)
+        if rest != episode:
+            self.cut.setdefault(episode.id, [])
+            self.values += [episode.text] if rest is None and not episode.secret else []
+            self.values += [shown(fact["value"]) for fact in episode.facts if rest is None and "value" in fact]
+            self.remove_file(original_path(self.config, self.shelf.pool, episode.id))
+            tombstone = write_tombstone(episode, whole=by_id and rest is None)
+            self.desk.days[day_path(self.config, self.shelf.pool, episode.at)].append(tombstone)
+        if rest is None:
+            self.gone[episode.id] = episode
+        return rest and (rest, [slug for slug in touched if not self.is_forgotten(slug, "", "")])
+
+    def scrubbed(self, episode: Episode) -> Episode | None:
+        facts = tuple(fact for fact in episode.facts if not self.is_given(fact))
+        values = [shown(fact["value"]) for fact in episode.facts if fact not in facts and "value" in fact]
+        values += self.cut.get(episode.id, [])
+        pattern, quotes, text = spellings([*self.names, *values]), self._quotes.get(episode.id, []), episode.text
+        for sentence in sentences(text) if values or pattern.search(text) else ():
+            quoted = [stays for quote, stays in quotes if contains(sentence, quote) or contains(quote, sentence)]
+            holds = pattern.search(sentence) or any(supports(sentence, value) for value in values) or False in quoted
+            if holds and not any(quoted):
+                text = text.replace(sentence, FORGOTTEN)
+        rest = with_texts(episode._replace(text=text, facts=()), lambda part: pattern.sub(FORGOTTEN, part))
+        is_left = re.search(r"\w", rest.text.replace(FORGOTTEN, "")) and not (episode.secret and values)
+        return (
+            rest._replace(facts=facts)
+            if is_left or facts or any(stays for _, stays in quotes) or rest == episode
+            else None
+        )
+
+    def is_given(self, fact: dict[str, Any]) -> bool:
+        """Whether one of an episode's own facts states what is forgotten."""
+        cards = self.shelf.catalog.find(fact["entity"])
+        field, value = field_name(fact.get("field") or fact["rel"]), fact.get("value", fact.get("target", ""))
+        return self.is_forgotten(cards[0].slug if cards else fact["entity"], field, value)
+
+    def waiting(self, path: str, data: bytes) -> None:
+        with suppress(Invalid):
+            episode = parse_episode(path, data, self.config, self.desk.now)
+            entry = self.entry(episode, [], by_id=episode.id != path_id(path))  # a file's name may be used again
+            if not entry or entry[0] != episode:
+                self.change.put(path, data, entry and entry[0].write())
+
+    def tidy(self, draft: Draft) -> None:
+        """What a note has that no claim accounts for: relations and a summary from before the log."""
+        for key, relation in list(draft.relations.items()):
+            draft.relations[key] = relation._replace(src=tuple(id for id in relation.src if id not in self.gone))
+            if (relation.src and not draft.relations[key].src) or self.is_forgotten(
+                draft.slug, relation.rel, relation.target
+            ):
+                del draft.relations[key]
+        if fold(draft.slug) in self.entities and draft.region("summary"):
+            draft.regions["summary"] = ""
+
+
+def forget_episode(desk: Desk, change: Change, episode: Episode) -> Forgetting:
+    forgetting = Forgetting(desk, change)
+    forgetting.gone[episode.id] = episode
+    forgetting.run([episode.id])
+    return forgetting
+
+
+class ForgettingFact(Forgetting):
+    def __init__(self, desk: Desk, change: Change, draft: Draft, field: str) -> None:
+        super().__init__(desk, change)
+        self.slugs, self.field = _slugs(draft), field
+        self.held = [draft.facts[field].value, *(part.value for part in draft.facts[field].parts)]
+        self.run([f'"{slug}"' for slug in self.slugs])
+
+    def is_forgotten(self, entity: str, field: str, value: Value) -> bool:
+        return fold(entity) in self.slugs and field == self.field and any(same_value(value, held) for held in self.held)
+
+
+class ForgettingEntity(Forgetting):
+    def __init__(self, desk: Desk, change: Change, draft: Draft) -> None:
+        super().__init__(desk, change)
+        note, self.slugs = draft.note, _slugs(draft)
+        self.names = list(dict.fromkeys([note.title, note.slug, *note.aliases]))
+        self._named = spellings(self.names)
+        self.run([f'"{slug}"' for slug in self.slugs])
+        if note.path in desk.drafts:
+            self.delete(draft)
+        for other in desk.drafts.values():
+            if name_key(other.note.text("owner")) == name_key(link(note.slug)):
+                del other.meta["owner"]
+
+    def is_forgotten(self, entity: str, field: str, value: Value) -> bool:
+        """Its own facts, and those of others that name it."""
+        return fold(entity) in self.slugs or bool(self._named.search(shown(value)))
+
+
+def _slugs(draft: Draft) -> set[str]:
+    """With any that the note had before it was renamed by hand."""
+    return {fold(draft.slug), *(fold(claim.entity) for claim, _ in draft.log)}

@@ -1,0 +1,89 @@
+"""The human's word on a fact, a dispute or an agent."""
+
+from collections.abc import Sequence
+
+from hippo.curate.rulings import decide
+from hippo.errors import HippoError, Invalid
+from hippo.memory.access import Vault
+from hippo.memory.concealing import save_desk
+from hippo.memory.get import find
+from hippo.memory.pages import save_pages
+from hippo.vault.config import SHARED
+from hippo.vault.document import Document, parse_document, present
+from hippo.vault.fact import Fact
+from hippo.vault.markdown import inert
+from hippo.vault.names import field_name, fold
+from hippo.vault.note import parse_note
+from hippo.vault.values import Value, shown
+
+
+def correct(
+    vault: Vault, entity: str, field: str, value: Value | None, pick: str | None, pool: str | None, ruling: bool
+) -> str:
+    """Set a fact, which settles any dispute on it. Gives the value as it is shown."""
+    vault.only_human("correct a fact or rule on a dispute")
+    shelf, card = find(vault, entity, pool)
+    desk, name = vault.desk(shelf.pool), field_name(field)
+    draft = desk.open(card.path)
+    disputes = shelf.disputes("entity = ? and open", fold(card.slug))
+    dispute = next((dispute for dispute in disputes if dispute.field == name), None)
+    if ruling and not dispute:
+        others = f"its open ones are on {', '.join(d.field for d in disputes)}" if disputes else "use `hippo correct`"
+        raise HippoError(f"{card.title} has no open dispute on {name}; {others}")
+    if card.type == "quest" and name in ("status", "deadline", "owner"):
+        raise Invalid(f"{name} is part of the quest itself; edit it in {card.path}")
+    if pick and dispute:
+        sides = {
+            vault.config.human if vault.config.is_human(s.by) else s.by: s
+            for s in sorted(dispute.claims, key=lambda s: s.at or "")
+        }
+        if (side := sides.get(vault.config.author(pick))) is None:
+            raise Invalid(f"{pick} made no claim in this dispute; pick one of {', '.join(map(str, sides))}")
+        held = draft.facts.get(name)
+        value = held.value if held and side.is_secret and "#" not in shown(side.value) else side.value
+    if value is None or not shown(value).strip():
+        raise Invalid("give the right value" + ", or --pick its author" * ruling)
+    decide(desk, draft, name, value.strip() if isinstance(value, str) else value, dispute)
+    verb, text = "rule" if dispute else "correct", Fact(value).text
+    change = vault.change(f"{verb}({vault.config.human}): {card.slug}.{name}" + f" = {text[:60]}" * bool(dispute))
+    save_desk(vault, desk, change)
+    save_pages(vault, shelf.pool, change)
+    return text
+
+
+def approve(vault: Vault, agent: str, authority: Sequence[str], dismiss: bool) -> str | None:
+    """Give an agent a party note, or more authority, and settle its introductions. Gives the note's path."""
+    vault.only_human("approve an agent")
+    config, agent = vault.config, vault.config.author(agent)
+    if agent == config.human or "party" not in config.types:
+        raise Invalid(f"{agent} cannot join the party; give an agent's id, in a vault whose config has the type party")
+    domains = [domain.strip() for text in authority for domain in text.split(",") if domain.strip()]
+    vault.index.refresh()
+    used = {fold(name) for name in (*config.domains, *config.types)}
+    if unknown := [domain for domain in domains if config.domains and fold(domain) not in used]:
+        raise Invalid(
+            f"{unknown[0]!r} is not a domain or a type; use {', '.join(config.domains)}, or add it to the config"
+        )
+    asking = [path for path, _ in vault.shelf().files("introduction") if config.locate(path).folder == agent]
+    if dismiss and not asking:
+        raise HippoError(f"{agent} has not asked to join, so there is nothing to dismiss")
+    change = vault.change(f"party({config.human}): {'dismiss' if dismiss else 'approve' if asking else 'add'} {agent}")
+    path = None
+    if not dismiss:
+        member = vault.shelf().party.get(agent)
+        path = member.path if member else f"{config.types['party'].folder}/{agent}.md"
+        if not member and (taken := vault.shelf().catalog.with_slug(agent)):
+            raise HippoError(f"{taken[0].path} has that name; rename it first, or mend it if it is the agent's note")
+        asked = parse_document(vault.store.read(max(asking)) or b"") if asking else Document({}, "")
+        about = {key: str(asked.meta[key]) for key in ("title", "lane", "host") if asked.meta.get(key)}
+        fresh = Document({}, "").write(
+            {"type": "party", "title": agent} | about, f"## Notes\n{inert(asked.body.strip())}\n"
+        )
+        note = member or parse_note(path, fresh, config)
+        meta = note.meta | present(authority=list(dict.fromkeys([*note.authority, *domains])))
+        change.put(path, member.document.source if member else None, note.document.write(meta, note.document.body))
+    for introduction in asking:
+        change.put(introduction, vault.store.read(introduction), None)
+    vault.save(change)
+    save_pages(vault, SHARED, change)
+    return path

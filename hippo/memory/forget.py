@@ -1,0 +1,112 @@
+"""Forgetting: out of the files, the index and the caches, with the steps to get it out of git's history too."""
+
+from dataclasses import dataclass, field
+
+from hippo.curate.forgetting import Forgetting, ForgettingEntity, ForgettingFact, forget_episode
+from hippo.curate.redact import Redactor
+from hippo.curate.safe import Secret
+from hippo.errors import HippoError
+from hippo.memory.access import Vault
+from hippo.memory.concealing import in_history, purge_index, purge_steps
+from hippo.memory.get import find
+from hippo.memory.pages import save_pages
+from hippo.vault.change import Change
+from hippo.vault.chronicle import parse_day
+from hippo.vault.config import Config
+from hippo.vault.episode import Episode, parse_episode
+from hippo.vault.names import field_name
+from hippo.vault.redaction import is_distinctive
+
+
+@dataclass
+class Forgotten:
+    what: str
+    removed: list[str]  # the ids of episodes that went whole
+    shortened: list[str]  # and of those that lost a part
+    files: list[str]
+    returned: str | None = None  # for a fact: the earlier value that stands again
+    still_in: list[str] = field(default_factory=list)  # files of the person's own that name it
+    commits: list[str] = field(default_factory=list)  # those that brought it into git's history
+    purge: str | None = None
+
+
+def forget(vault: Vault, target: str, field: str | None, pool: str | None, dry_run: bool) -> Forgotten:
+    vault.only_human("forget")
+    with vault.store.exclusive():
+        vault.index.refresh()
+        change = vault.change(f"forget({vault.config.human}): remove something for good")
+        what, forgetting, returned = _plan(vault, target, field, pool, change)
+        forgetting.desk.finish(change)
+        shortened = sorted(forgetting.cut.keys() - forgetting.gone.keys())
+        result = Forgotten(what, sorted(forgetting.gone), shortened, list(change.edits), returned)
+        if not dry_run:
+            vault.save(change)
+            save_pages(vault, forgetting.shelf.pool, change, "Something was forgotten.")
+            purge_index(vault)
+            _look_back(vault, forgetting, change, result)
+    return result
+
+
+def _plan(
+    vault: Vault, target: str, field: str | None, pool: str | None, change: Change
+) -> tuple[str, Forgetting, str | None]:
+    rows = vault.index.rows(
+        "select path, pool, waiting from episodes where id = ? and pool = coalesce(?, pool)", target, pool
+    )
+    if rows and not field:
+        path, found_in, waiting = rows[0]
+        desk = vault.desk(found_in)
+
+        def episode_in(path: str, data: bytes, config: Config) -> Episode:
+            episodes = (
+                [parse_episode(path, data, config, desk.now)]
+                if waiting
+                else parse_day(path, data, config.zone).episodes
+            )
+            return next(episode for episode in episodes if episode.id == target)
+
+        return f"the episode {target}", forget_episode(desk, change, desk.shelf.load(path, episode_in)), None
+    if target.startswith("ep-") and not vault.shelf().catalog.find(target):
+        raise HippoError(f"no episode has the id {target}; `hippo recall` shows ids")
+    if (
+        not field
+        and "." in target
+        and not any(vault.shelf(name).catalog.find(target) for name in vault.readable_pools(pool))
+    ):
+        target, _, field = target.rpartition(".")
+    shelf, card = find(vault, target, pool)
+    desk = vault.desk(shelf.pool)
+    draft = desk.open(card.path)
+    if card.type == "party":
+        raise HippoError(f"{card.path} is an agent's note; delete it by hand to take the agent out of the party")
+    if not field:
+        return f"{card.title} and all that is said of it", ForgettingEntity(desk, change, draft), None
+    if (name := field_name(field)) not in draft.facts:
+        raise HippoError(f"{card.title} has no fact {field!r}; it has {', '.join(draft.facts) or 'none'}")
+    forgetting = ForgettingFact(desk, change, draft, name)
+    return f"the {name} of {card.title}", forgetting, draft.facts[name].text if name in draft.facts else None
+
+
+def _look_back(vault: Vault, forgetting: Forgetting, change: Change, result: Forgotten) -> None:
+    words = [*forgetting.names, *forgetting.values]
+    finder, removed = Redactor(map(Secret, [*words, *forgetting.gone])), change.edits
+    telling = Redactor(Secret(word) for word in words if word in forgetting.names or is_distinctive(word))
+    result.still_in = [
+        path for path, data in forgetting.shelf.files("note", "page", "chronicle", "inbox") if telling.within(data)
+    ]
+    ids = [id.encode() for id in forgetting.cut]
+
+    def holds(path: str, data: bytes) -> bool:
+        role = vault.config.locate(path).role
+        if path in removed and removed[path].after is None:
+            return True
+        if role == "inbox" and path not in removed:
+            return any(id in data for id in ids) or bool(telling.within(data))
+        return bool(finder.within(data)) or (
+            role in ("chronicle", "secret") and (role == "secret" or any(id in data for id in ids))
+        )
+
+    inbox = vault.config.folder("inbox", forgetting.shelf.pool)
+    result.commits = in_history(vault, [*change.edits, inbox], holds)
+    named = [path for path, edit in removed.items() if edit.after is None and forgetting.names and telling.within(path)]
+    result.purge = purge_steps(vault, finder, named) if result.commits else None

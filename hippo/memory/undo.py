@@ -1,0 +1,106 @@
+"""Taking back the last sleep."""
+
+from dataclasses import dataclass
+
+from hippo.curate.amend import Amendment
+from hippo.curate.desk import Desk
+from hippo.curate.draft import Draft, relation_of
+from hippo.errors import HippoError
+from hippo.memory.access import Vault
+from hippo.memory.pages import save_pages
+from hippo.vault.change import Change
+from hippo.vault.chronicle import Claim, Entry, Logged, Reading, parse_day
+from hippo.vault.episode import Episode
+from hippo.vault.fact import Fact
+from hippo.vault.names import link
+from hippo.vault.sealed import original_path
+from hippo.vault.values import Value
+
+
+@dataclass(frozen=True)
+class Undone:
+    run: str
+    episodes: int  # now back in the inbox
+    files: list[str]
+
+
+def undo(vault: Vault) -> Undone:
+    vault.only_human("undo a sleep")
+    with vault.store.exclusive():
+        index = vault.index
+        index.refresh()
+        run = index.one("select run from readings where run like 'run-%' order by read desc")
+        if not run:
+            raise HippoError("the chronicle holds no sleep of this hippo's to undo")
+        change, returned = vault.change(f"undo({vault.config.human}): {run}"), 0
+        pools = index.column("select distinct pool from readings where run = ?", run)
+        for pool in pools:
+            undoing = _Undoing(vault.desk(pool), change, run)
+            undoing.apply()
+            returned += len(undoing.filed)
+        vault.save(change)
+        for pool in pools:
+            save_pages(vault, pool, change, "The last sleep was undone.")
+    return Undone(run, returned, list(change.edits))
+
+
+class _Undoing(Amendment):
+    def __init__(self, desk: Desk, change: Change, run: str) -> None:
+        super().__init__(desk, change)
+        self.run, self.filed, self.tokens = run, set[str](), set[Value]()
+
+    def apply(self) -> None:
+        index, pool = self.shelf.index, self.shelf.pool
+        paths = index.column("select distinct path from readings where run = ? and pool = ?", self.run, pool)
+        days = [(path, index.store.read(path) or b"") for path in paths]
+        readings = [reading for path, data in days for reading in parse_day(path, data, self.config.zone).readings]
+        ours = [reading for reading in readings if reading.run == self.run and reading.episode]
+        self.filed = {reading.episode for reading in ours if not reading.is_redo}
+        self.rewrite(days)
+        self.restore(
+            [reading for reading in readings if reading.run != self.run], {r.episode for r in ours} - self.filed
+        )
+        self.refold()
+        self.remove_secrets(self.tokens | {claim.value for claim, _ in self.dropped})
+        self.desk.finish(self.change)
+
+    def restore(self, earlier: list[Reading], reread: set[str]) -> None:
+        """Where the sleep read an episode again, the reading before it is in force once more."""
+        for reading in {reading.episode: reading for reading in earlier if reading.episode in reread}.values():
+            for claim in reading.claims:
+                for card in self.shelf.catalog.find(link(claim.entity)):
+                    draft = self.desk.open(card.path)
+                    draft.file(logged := Logged(claim, reading))
+                    if claim.op == "link" and claim.outcome != "ignored":
+                        draft.relate(relation_of(logged))
+
+    def keeps(self, reading: Reading) -> bool:
+        return reading.run != self.run or not reading.episode
+
+    def claim(self, claim: Claim, reading: Reading) -> Claim | None:
+        """What the sleep only noticed is the person's, and stays. A ruling stays in its dispute, for the next sleep."""
+        return None if reading.run == self.run and claim.op in ("summary", "ruling") else claim
+
+    def side(self, draft: Draft, field: str, side: Fact) -> Fact | None:
+        sources = tuple(source for source in side.src if source not in self.filed)
+        return side._replace(src=sources) if sources or not side.src else None
+
+    def entry(self, episode: Episode, touched: list[str]) -> Entry | None:
+        if episode.id not in self.filed:
+            return episode, touched
+        store, safe = self.shelf.index.store, self.desk.safe
+        if sealed := store.read(original := original_path(self.config, self.shelf.pool, episode.id)):
+            facts = []
+            for fact in episode.facts if episode.secret else ():
+                value = safe.read(fact.get("value", ""))
+                facts.append(fact | {"value": value.decode().strip()} if value else fact)
+                self.tokens.add(fact.get("value", ""))
+            episode = episode._replace(
+                text=sealed.decode().strip(), facts=tuple(facts), secret=True, about=(), tags=(), extra=None
+            )
+            self.remove_file(original)
+        path = episode.path(self.config, self.shelf.pool)
+        while path in self.change.edits or store.read(path) is not None:
+            path = f"{path[:-3]}-2.md"
+        self.change.put(path, None, episode.write())
+        return None

@@ -1,0 +1,46 @@
+"""Recognising credentials by their shape."""
+
+import re
+
+REDACTED = "[redacted]"
+
+_TOKENS = [
+    r"gh[pousr]_[A-Za-z0-9]{30,}",  # GitHub
+    r"github_pat_\w{30,}",
+    r"gl(?:pat|rt|dt)-[\w-]{20,}",  # GitLab
+    r"sk-(?:ant|proj|svcacct|admin|or)-[\w-]{20,}",  # Anthropic, OpenAI, OpenRouter
+    r"sk-[A-Za-z0-9]{32,}",
+    r"(?:xai-|gsk_|hf_|npm_|pplx-|r8_|dop_v1_|shpat_|lin_api_|ntn_)[A-Za-z0-9]{30,}",
+    r"pypi-Ag[\w-]{40,}",
+    r"(?:[sr]k_(?:live|test)|whsec)_[A-Za-z0-9]{16,}",  # Stripe
+    r"x(?:ox[abeprs]|app)-\d[A-Za-z0-9-]{10,}",  # Slack
+    r"https://hooks\.slack\.com/services/[\w/]{20,}",
+    r"(?:AKIA|ASIA)[A-Z0-9]{16}\b",  # AWS
+    r"AIza[\w-]{35}|GOCSPX-[\w-]{20,}|ya29\.[\w-]{30,}",  # Google
+    r"SG\.[\w-]{16,}\.[\w-]{30,}",  # SendGrid
+    r"\d{8,10}:AA[\w-]{33}",  # Telegram
+    r"eyJ[\w-]{8,2000}\.eyJ[\w-]{8,}\.[\w-]{8,}",  # a JSON web token
+    r"AGE-SECRET-KEY-[A-Z0-9-]{50,}",
+]
+_SHAPES = [
+    rf"(?<![A-Za-z0-9])({'|'.join(_TOKENS)})",
+    r"(-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?s:.*?)(?:-----END [A-Z0-9 ]+-----|\Z))",
+    r"://[^\s/:@]{1,100}:(?![$<{*%]|(?i:pass(?:word)?|secret|pwd?|token|x+|postgres)@)([^\s/@]{3,200})@",
+    r"\b(?i:bearer) ((?=[\w.~+/-]{0,200}\d)[\w.~+/-]{24,})",
+    # The word must stand right before a value that is no ordinary word.
+    r"(?i:pass(?:word|phrase|code)|api[ _-]?key|secret[ _](?:access[ _])?key|iban|(?:card|document|passport)[ _]number)"
+    r"[\"']?(?: is(?: now)?:?| ?=|::?) ?[\"'`]?(?![$<{]|secret://)"
+    r"((?=[^\s\"'`]{0,100}\d)(?:[A-Z0-9]{4}(?: [A-Z0-9]{2,4}\b){2,8}|[^\s\"'`]{5,200}[^\s\"'`.,;)]))",
+]
+_CREDENTIAL = re.compile("|".join(_SHAPES), re.ASCII)
+_SIGN = re.compile(r"[!-~]{16}|-----BEGIN|://|ass(?:word|phrase|code)|ASS|umber|UMBER|[Kk]ey|KEY|IBAN|[Ii]ban")
+
+
+def credentials(text: str) -> list[str]:
+    return [match[match.lastindex or 0] for match in _CREDENTIAL.finditer(text)] if _SIGN.search(text) else []
+
+
+def masked(text: str) -> str:
+    for found in credentials(text):
+        text = text.replace(found, REDACTED)
+    return text

@@ -1,0 +1,262 @@
+"""Everything can be taken back, and only the human deletes."""
+
+import re
+import shutil
+
+import pytest
+
+from tests.vaults import ROOT, Vault
+
+
+def meaning(vault):
+    """The files, but for when notes were last written and the review of the last sleep."""
+    files = {path: re.sub(rb"(?m)^(updated|resolved).*\n", b"", data) for path, data in vault.files().items()}
+    return {path: data for path, data in files.items() if not path.endswith("_hippo/review.md")}
+
+
+@pytest.fixture
+def flat(vault):
+    steps = "%% hippo:begin objectives %%\n- [ ] Pack\n%% hippo:end objectives %%\n"
+    vault.note("quests/move.md", "quest", "status: active\n", steps)
+    vault.tell("scout", "Flat", "rent", "900", at="2026-05-01")
+    vault("sleep")
+    yield vault
+    vault("audit")
+    vault("validate")
+
+
+def busy_day(vault):
+    facts = [
+        {"entity": "Flat", "field": "rent", "value": "950"},
+        {"entity": "Walrus Ltd", "rel": "owns", "target": "Flat"},
+        {"entity": "Flat", "rel": "located_in", "target": "Narwhal Bay"},
+        {"entity": "Flat", "field": "pets", "value": "otter", "add": True},
+    ]
+    vault.load(
+        {
+            "text": "Walrus news,\n\n100%% odd.",
+            "agent": "rival",
+            "at": "2026-05-01T12:00",
+            "tags": ["t"],
+            "ref": "r",
+            "facts": facts,
+        }
+    )
+    steps = {"completed": "Pack", "objective": "Go", "status": "done", "clock": "Boxes 1/2"}
+    vault.load(
+        {"text": "Walrus moved.", "facts": [{"entity": "move", "field": f, "value": v} for f, v in steps.items()]}
+    )
+
+
+def test_undo_takes_back_a_whole_sleep_as_a_new_commit(flat):
+    busy_day(flat)
+    flat("remember", "Apart.", "--pool", "den", "--fact", "Den", "size", "1")
+    before, count = meaning(flat), int(flat.git("rev-list", "--count", "HEAD"))
+    learned = flat.json("sleep")["learned"]
+
+    assert flat.json("undo")["episodes"] == 3
+
+    assert meaning(flat) == before
+    assert int(flat.git("rev-list", "--count", "HEAD")) > count + 1
+    assert flat.git("status", "--porcelain") == ""
+    assert flat.json("sleep")["learned"] == learned
+
+
+def test_undo_again_goes_further_back(flat):
+    flat.tell("scout", "Flat", "rent", "950")
+    flat("sleep")
+    flat("undo")
+    flat("undo")
+
+    assert (flat.names("lore"), flat.names("chronicle"), len(flat.inbox)) == ([], [], 2)
+    assert "no sleep" in flat("undo", code=1).err
+
+
+def test_undo_keeps_what_the_person_did_before_and_since(flat):
+    flat.edit("lore/flat.md", 'value: "900"', "value: 875")
+    busy_day(flat)
+    flat("sleep")
+    flat.write("lore/walrus-ltd.md", flat.read("lore/walrus-ltd.md") + "My own words.\n")
+    flat("correct", "Flat", "floor", "3")
+    flat("undo")
+
+    assert [flat.fact("Flat", field) for field in flat.facts("Flat")] == [
+        ("875", "canon", "ada"),
+        ("3", "canon", "ada"),
+    ]
+    assert (flat.json("get", "Walrus Ltd")["notes"], flat.names("disputes")) == ("My own words.", [])
+
+
+def test_undo_covers_every_batch_summary_and_rereading_of_a_run(flat, model, monkeypatch):
+    flat("remember", "Kiln's heat is 1200")
+    with monkeypatch.context() as patch:
+        patch.delenv("HIPPO_LLM_PROVIDER")
+        patch.delenv("HIPPO_LLM_MODEL")
+        flat("sleep")
+    flat.load(*({"text": f"Kiln got {n}"} for n in range(30)))
+    before = meaning(flat)
+    model.claims = lambda e, _: {
+        "facts": [{"entity": "Kiln", "field": "n", "value": e["text"].split()[-1], "quote": e["text"]}]
+    }
+    assert len(flat.json("sleep", "--redo")["commits"]) > 2
+    flat("undo")
+
+    assert meaning(flat) == before
+
+
+def test_undoing_a_ruling_opens_its_dispute_again(flat):
+    flat.tell("rival", "Flat", "rent", "950")
+    flat("sleep")
+    flat.edit("disputes/dispute-flat-rent.md", "status: open", "status: open\nruling: 925")
+    flat("sleep")
+    flat("undo")
+
+    assert (flat.fact("Flat", "rent"), flat.json("status")["disputes"]) == (("900", "disputed", "scout"), 1)
+
+
+def test_an_undone_secret_is_still_sealed(flat):
+    flat("secrets", "keygen")
+    flat("remember", "plum-4471", "--secret", "--fact", "Flat", "code", "plum-4471")
+    before = meaning(flat)
+    flat("sleep")
+    flat("undo")
+
+    assert meaning(flat) == before
+
+
+def test_forgetting_an_episode_takes_all_that_came_of_it(flat):
+    before = meaning(flat)
+    busy_day(flat)
+    copies = {name: flat.read(f"inbox/{name}") for name in flat.inbox}
+    flat("sleep")
+
+    results = [flat.json("forget", hit["id"], "--yes") for hit in flat.recall("walrus", "--type", "episode")]
+
+    after = meaning(flat)
+    assert {path for path in after if after[path] != before.get(path)} == {
+        f"chronicle/{day}" for day in flat.names("chronicle")
+    }
+    assert [flat.holding(word) for word in ("Walrus", "walrus", "otter")] == [["history"]] * 3
+    assert results[0]["commits"]
+    for name, copy in copies.items():
+        flat.write(f"inbox/{name}", copy)
+    flat("sleep")
+    assert (flat.recall("walrus"), flat.load({"text": "Walrus", "agent": "rival", "ref": "r"})["skipped"]) == ([], 1)
+
+
+def test_the_printed_steps_purge_history(flat):
+    flat.write("inbox/cloud/a.md", "Flat's landlord is Walrus Smith.")
+    flat.commit("remember\n\nHippo-Actor: agent:cloud")
+    flat("sleep")
+    flat.tell("scout", "Flat", "floor", "3")
+    flat("sleep")
+    (hit,) = flat.recall("walrus", "--type", "episode")
+    steps = flat("forget", hit["id"], "--yes").out
+    files = flat.files()
+
+    flat.purge(steps)
+
+    assert (flat.holding("Walrus"), flat.files()) == ([], files)
+    flat.git("checkout", "-q", "--orphan", "fresh")
+    flat.commit()
+
+
+def test_forgetting_a_fact_brings_back_the_one_before(flat):
+    flat(
+        "remember",
+        "Viewed it. Rent is €1,950 now. The floor is 3.",
+        "-a",
+        "scout",
+        "--fact",
+        "Flat",
+        "rent",
+        "1950 EUR",
+        "--fact",
+        "Flat",
+        "floor",
+        "3",
+    )
+    flat("sleep")
+
+    assert flat.json("forget", "Flat.rent", "--yes")["returned"] == "900"
+    assert [flat.fact("Flat", field)[0] for field in ("rent", "floor")] == ["900", "3"]
+    assert "> Viewed it. [forgotten] The floor is 3." in flat.chronicle
+    assert flat.holding("1950 EUR") + flat.holding("1,950") == ["history"] * 2
+    assert flat.json("forget", "Flat", "rent", "--yes")["returned"] is None
+    assert (list(flat.facts("Flat")), flat.recall("900"), flat.json("sleep")["learned"]) == (["floor"], [], [])
+
+
+def test_forgetting_an_entity(flat):
+    flat("secrets", "keygen")
+    flat(
+        "remember", "Met Bo Walrus. His phone is 555 0101. Lovely weather.", "--fact", "Bo Walrus", "phone", "555 0101"
+    )
+    flat.load({"text": "Bo Walrus owns it.", "facts": [{"entity": "Flat", "rel": "related_to", "target": "Bo Walrus"}]})
+    flat(
+        "remember",
+        "Bo Walrus lets it, on floor 3.",
+        "--fact",
+        "Flat",
+        "landlord",
+        "Bo Walrus",
+        "--fact",
+        "Flat",
+        "floor",
+        "3",
+    )
+    flat.tell("scout", "Bo Walrus", "phone", "555 0199")
+    flat("sleep")
+    flat("secrets", "set", "Bo Walrus", "pin", stdin="4471")
+    flat("remember", "Bo Walrus rang.")
+
+    result = flat.json("forget", "Bo Walrus", "--yes")
+
+    assert [flat.holding(word) for word in ("Walrus", "walrus", "555 01")] == [["history"]] * 3
+    assert [path for path in flat.files() if path.startswith(("secrets", "disputes"))] == []
+    assert (list(flat.facts("Flat")), flat.json("get", "Flat")["relations"]) == (["rent", "floor"], [])
+    assert sorted(hit["text"] for hit in flat.recall("forgotten")) == [
+        "[forgotten] [forgotten] Lovely weather.",
+        "[forgotten] lets it, on floor 3.",
+    ]
+    flat("audit")
+    flat.purge(result["purge"])
+    assert flat.holding("Walrus") + flat.holding("555 01") == []
+    flat.git("checkout", "-q", "--orphan", "fresh")
+    flat.commit()
+
+
+def test_the_persons_own_prose_is_named_and_left(flat):
+    flat.write("Diary.md", "The flat is nice.")
+
+    assert flat.json("forget", "Flat", "--yes")["still_in"] == ["Diary.md"]
+
+
+def test_a_waiting_episode_can_be_forgotten(flat):
+    stored = flat.json("remember", "A walrus.")
+    flat.recall("walrus")
+    flat("--no-index", "forget", stored["id"], "--yes")
+
+    assert flat.holding("walrus") == []
+
+
+def test_forget_asks_first(flat):
+    before = flat.files()
+
+    assert "lore/flat.md" in flat("forget", "Flat", code=1).err
+    assert "nothing was forgotten" in flat("forget", "Flat", stdin="n\n", code=1).err
+    assert "no episode has the id" in flat("forget", "ep-0", "--yes", code=1).err
+    assert flat.files() == before
+    flat("forget", "Flat", stdin="y\n")
+    assert flat.names("lore") == []
+
+
+@pytest.mark.parametrize(
+    ("last", "frames", "queen"), [("1", "8", ("2023", "rumor", "inspector")), ("2", "10", ("2024", "canon", "keeper"))]
+)
+def test_forgetting_in_a_vault_of_the_original_tools(tmp_path, last, frames, queen):
+    old = Vault(shutil.copytree(ROOT / "tests/format-1-vault", tmp_path / "old"))
+    old("forget", f"ep-01JWR7Q8S0AAAAAAAAAAAAAAA{last}", "--yes")
+
+    assert (old.fact("North hive", "frames")[0], old.fact("North hive", "queen_year")) == (frames, queen)
+    assert (old.names("disputes"), old.json("status")["chronicled"]) == ([], 1)
+    assert old.json("get", "North hive")["notes"] == "Stands behind the pear tree."
