@@ -48,7 +48,7 @@ def demo():
 
 
 def test():
-    install(".[dev]")
+    install(".[dev,semantic]")
     run("ruff", "check")
     run("ruff", "format", "--check")
     run("mypy")

@@ -23,6 +23,7 @@ def scratch():
     with tempfile.TemporaryDirectory() as folder:
         for name in [name for name in os.environ if name.startswith("HIPPO_")]:
             del os.environ[name]
+        os.environ.setdefault("HF_HOME", os.path.expanduser("~/.cache/huggingface"))
         os.environ.update(XDG_CACHE_HOME=f"{folder}/cache", HIPPO_CONFIG_DIR=f"{folder}/config")
         yield Path(folder)
 

@@ -23,6 +23,10 @@ class Refused(HippoError):
     """The actor may not do this. Nothing was written."""
 
 
+class IndexDamaged(HippoError):
+    """The index could not be read, and has been deleted. The next use makes a new one."""
+
+
 class ModelUnavailable(HippoError):
     """The model cannot be reached, so asking again now is useless."""
 

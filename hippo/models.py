@@ -8,12 +8,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from hippo.errors import BadAnswer, HippoError, Invalid, ModelUnavailable
-from hippo.settings import Settings
+from hippo.settings import SERVERS, Settings
 from hippo.vault.credentials import masked
 
 _LOCAL_MODEL = "qwen/qwen3.5-9b"
-# Servers that speak OpenAI's protocol, and where they listen.
-_SERVERS = {"lmstudio": "http://localhost:1234/v1", "ollama": "http://localhost:11434/v1", "openai-compatible": None}
 _VENDOR_MODELS = {"anthropic": "claude-haiku-4-5-20251001", "xai": "grok-4-fast"}
 _LANDMARK = re.compile(r"\{|</?think(?:ing)?>")
 
@@ -33,12 +31,12 @@ class Usage:
 class Model:
     def __init__(self, settings: Settings) -> None:
         self.provider = (settings.get("HIPPO_LLM_PROVIDER") or "lmstudio").strip().lower()
-        default = _LOCAL_MODEL if self.provider in _SERVERS else _VENDOR_MODELS.get(self.provider)
+        default = _LOCAL_MODEL if self.provider in SERVERS else _VENDOR_MODELS.get(self.provider)
         self.model = settings.get("HIPPO_LLM_MODEL") or default
-        self.url = settings.get("HIPPO_LLM_BASE_URL") or _SERVERS.get(self.provider)
+        self.url = settings.get("HIPPO_LLM_BASE_URL") or SERVERS.get(self.provider)
         if not self.model:
             raise Invalid(f"the provider {self.provider} has no default model; set HIPPO_LLM_MODEL")
-        if self.provider in _SERVERS and not self.url:
+        if self.provider in SERVERS and not self.url:
             raise Invalid(f"the provider {self.provider} needs HIPPO_LLM_BASE_URL, such as http://localhost:8000/v1")
         mode = settings.get("HIPPO_LLM_STRUCTURED") or ("native" if self.provider in _VENDOR_MODELS else "prompt")
         if mode.lower() not in ("native", "prompt"):
@@ -46,13 +44,13 @@ class Model:
         self.native = mode.lower() == "native"
         self.timeout = settings.number("HIPPO_LLM_TIMEOUT_MS", 180_000) / 1000
         self.max_tokens = settings.number("HIPPO_LLM_MAX_TOKENS", 8192)
-        vendor_key = [] if self.provider in _SERVERS else [f"{self.provider.upper()}_API_KEY"]
+        vendor_key = [] if self.provider in SERVERS else [f"{self.provider.upper()}_API_KEY"]
         self._key = settings.key_for("HIPPO_LLM_BASE_URL", "HIPPO_LLM_API_KEY", *vendor_key)
         self.usage = Usage()
 
     @classmethod
     def configured(cls, settings: Settings) -> "Model | None":
-        return cls(settings) if is_model_set(settings) else None
+        return cls(settings) if settings.has_model else None
 
     @property
     def name(self) -> str:
@@ -94,9 +92,9 @@ class Model:
             options["response_format"] = {"type": "json_schema", "json_schema": shape}
         else:
             system += f"\n\nAnswer with one JSON object and nothing else, in this JSON Schema:\n{json.dumps(schema)}"
-        route = "openai" if self.provider in _SERVERS else self.provider
+        route = "openai" if self.provider in SERVERS else self.provider
         if route not in litellm.provider_list:
-            known = ", ".join([*_SERVERS, *_VENDOR_MODELS])
+            known = ", ".join([*SERVERS, *_VENDOR_MODELS])
             raise ModelUnavailable(f"HIPPO_LLM_PROVIDER is {route!r}; use {known}, or another provider of litellm's")
         self.usage.calls += 1
         try:
@@ -125,7 +123,7 @@ class Model:
         self.usage.input_tokens += getattr(usage, "prompt_tokens", 0) or 0
         self.usage.output_tokens += getattr(usage, "completion_tokens", 0) or 0
         cost = response._hidden_params.get("response_cost")
-        if cost and self.provider not in _SERVERS:
+        if cost and self.provider not in SERVERS:
             self.usage.cost = (self.usage.cost or 0) + cost
 
     def _translated(self, error: Exception, litellm: Any) -> HippoError:
@@ -142,10 +140,6 @@ class Model:
             return _SchemaRejected(reason)
         advice = "check that it is running, and HIPPO_LLM_PROVIDER, HIPPO_LLM_MODEL and HIPPO_LLM_BASE_URL"
         return ModelUnavailable(f"{self.name} did not answer ({reason}); {advice}")
-
-
-def is_model_set(settings: Settings) -> bool:
-    return bool(settings.get("HIPPO_LLM_PROVIDER") or settings.get("HIPPO_LLM_MODEL"))
 
 
 def _litellm() -> Any:

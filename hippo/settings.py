@@ -5,6 +5,9 @@ from pathlib import Path
 
 from hippo.errors import Invalid
 
+# Servers that speak OpenAI's protocol, and where they listen.
+SERVERS = {"lmstudio": "http://localhost:1234/v1", "ollama": "http://localhost:11434/v1", "openai-compatible": None}
+
 
 class Settings:
     def __init__(self) -> None:
@@ -23,6 +26,12 @@ class Settings:
             raise Invalid(f"{name} is {text!r}; set it to a whole number such as {default}")
         return int(text)
 
+    def fraction(self, name: str, default: float) -> float:
+        text = self._values.get(name, str(default)).strip().replace(",", ".")
+        if not text.replace(".", "", 1).isdecimal() or float(text) > 1:
+            raise Invalid(f"{name} is {text!r}; set it to a number from 0 to 1, such as {default}")
+        return float(text)
+
     def key_for(self, url_name: str, *key_names: str) -> str | None:
         """The first key that is set.
 
@@ -31,6 +40,15 @@ class Settings:
         foreign = url_name in self._folder and url_name not in self._shell
         source = self._folder if foreign else self._values
         return next((source[name] for name in key_names if name in source), None)
+
+    @property
+    def has_model(self) -> bool:
+        return bool(self.get("HIPPO_LLM_PROVIDER") or self.get("HIPPO_LLM_MODEL"))
+
+    @property
+    def has_embeddings(self) -> bool:
+        provider = (self.get("HIPPO_EMBED_PROVIDER") or "").strip().lower()
+        return provider != "off" and (provider not in ("", *SERVERS) or bool(self.get("HIPPO_EMBED_MODEL")))
 
     @property
     def cache_dir(self) -> Path:

@@ -88,10 +88,10 @@ def test_f29_a_legacy_code_page_changes_nothing(vault):
     def run(*args, stdin=b""):
         return subprocess.run([*HIPPO, "-v", vault.path, *args], env=env, input=stdin, capture_output=True)
 
-    assert [run("remember", text).returncode, run("remember", "-", stdin=text.encode()).returncode] == [0, 0]
+    assert [run("remember", text).returncode, run("remember", "-", stdin=f"{text} 2".encode()).returncode] == [0, 0]
     assert run("sleep").returncode == 0
     hits = json.loads(run("recall", "łódź", "--json").stdout)["hits"]
-    assert sorted(hit["text"] for hit in hits) == ["Łódź", text, text]
+    assert sorted(hit["text"] for hit in hits) == ["Łódź", text, f"{text} 2"]
     assert "locations/poland/lodz.md" in [hit["path"] for hit in hits]
     assert run("get", "nothing").stderr.decode().startswith("✗")
 

@@ -146,7 +146,7 @@ def test_a_merge_weighs_the_facts_and_loses_no_text(flat):
         "lore/flat.md",
         ["flat.md"],
         ["housing"],
-        "Sunny.\na tip",
+        "Sunny.\n`source: web # a tip`",
     )
     assert [flat.fact("Flat", field) for field in ("rent", "floor", "view")] == [
         ("950", "disputed", "scout"),

@@ -52,11 +52,15 @@ def test_keygen_never_overwrites_an_identity(keyed, home):
         [CODE, "--fact", "Bank", "Password", CODE],
         [f"Use {TOKEN} to push."],
         ["x", "--tag", TOKEN],
-        [f"The wifi password is {CODE}."],
+        [f"The wifi password is  {CODE}."],
+        [f"**Password:** {CODE}"],
+        [f"The password for the router is {CODE}"],
+        [f"redis://:{CODE}@db.example:6379"],
+        ["x", "--fact", "Router", "wifi_password", CODE],
         [f"See postgres://app:{CODE}@db.example/app"],
         ["-----BEGIN OPENSSH PRIVATE KEY-----\nb3BlbnNzaA\n-----END OPENSSH PRIVATE KEY-----".join("  ")],
     ],
-    ids=range(8),
+    ids=range(12),
 )
 def test_with_no_key_a_secret_is_refused(vault, args):
     error = vault("remember", *args, code=1).err
@@ -71,6 +75,8 @@ def test_with_no_key_a_secret_is_refused(vault, args):
         "Commit 3f786850e387550fdab836ed7e6dc881de23001b.",
         "Use postgres://user:password@host",
         "sk-learn",
+        "The API key is 40-char hex, and the password is 1Password-managed.",
+        "password: https://vault.example.com/item/12 or http://example.com:8080?u=me@home.org",
     ],
 )
 def test_ordinary_text_is_no_credential(vault, text):
@@ -339,3 +345,21 @@ def test_f31_errors_show_no_token_or_key(vault, model, monkeypatch):
 
     assert "could not push" in outputs[-1].err
     assert [planted for planted in (CODE, TOKEN) if planted in repr(outputs) + repr(vault.files())] == []
+
+
+def test_a_stored_secret_is_not_repeated_by_a_correction_or_in_a_pool(keyed):
+    keyed("secrets", "set", "Gate", "code", stdin=CODE)
+    keyed("correct", "Gate", "hint", CODE, code=1)
+    keyed("remember", f"The gate is {CODE}", "--pool", "den")
+    keyed("sleep")
+
+    assert keyed.holding(CODE) == []
+
+
+def test_the_purge_follows_a_rename(keyed):
+    keyed.tell("ada", "Locker", "code", CODE)
+    keyed("sleep")
+    keyed("rename", "Locker", "Cabinet")
+    keyed.purge(keyed("secrets", "set", "Cabinet", "code").err)
+
+    assert keyed.holding(CODE) == []

@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from hippo import Memory
 from tests.vaults import ROOT, Vault
 
 
@@ -214,7 +215,7 @@ def test_forgetting_an_entity(flat):
     assert [flat.holding(word) for word in ("Walrus", "walrus", "555 01")] == [["history"]] * 3
     assert [path for path in flat.files() if path.startswith(("secrets", "disputes"))] == []
     assert (list(flat.facts("Flat")), flat.json("get", "Flat")["relations"]) == (["rent", "floor"], [])
-    assert sorted(hit["text"] for hit in flat.recall("forgotten")) == [
+    assert sorted(hit["text"] for hit in flat.recall("forgotten", "--type", "episode")) == [
         "[forgotten] [forgotten] Lovely weather.",
         "[forgotten] lets it, on floor 3.",
     ]
@@ -260,3 +261,51 @@ def test_forgetting_in_a_vault_of_the_original_tools(tmp_path, last, frames, que
     assert (old.fact("North hive", "frames")[0], old.fact("North hive", "queen_year")) == (frames, queen)
     assert (old.names("disputes"), old.json("status")["chronicled"]) == ([], 1)
     assert old.json("get", "North hive")["notes"] == "Stands behind the pear tree."
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [("tags: []", "tags: [housing]"), ("tags: []", "tags: [] # call first"), ("  - Flat", "  - Nest")]
+)
+def test_undo_keeps_a_note_whose_frontmatter_the_person_touched(flat, old, new):
+    flat.edit("lore/flat.md", old, new)
+    flat("undo")
+
+    assert (new in flat.read("lore/flat.md"), flat.facts("flat")) == (True, {})
+
+
+def test_undo_reaches_the_first_sleep_of_the_example(tmp_path):
+    memory = Memory.init(tmp_path / "story", seed="example-relocation")
+    assert [memory.undo().episodes for _ in range(5)] == [0, 2, 4, 4, 3]
+
+
+def test_forgetting_an_entity_spares_words_and_namesakes(flat):
+    for name in ("Will", "Will Berg"):
+        flat.note(f"characters/{name}.md", "character", f"title: {name}\n")
+    flat(
+        "remember",
+        "It will rain. Will rang. Will Berg chairs.",
+        "--fact",
+        "Club",
+        "chair",
+        "Will Berg",
+        "--fact",
+        "Club",
+        "plan",
+        "we will wait",
+    )
+    flat("remember", "Will owes me.", "--pool", "den")
+    flat("sleep")
+
+    assert [path.split("/")[1] for path in flat.json("forget", "Will", "--yes")["still_in"]] == ["den"]
+    assert "> It will rain. [forgotten] rang. Will Berg chairs." in flat.chronicle
+    assert list(flat.facts("Club")) == ["chair", "plan"]
+
+
+def test_forgetting_a_fact_spares_other_uses_of_its_value(flat):
+    flat.tell("scout", "Flat", "rent", "2", at="2026-06-01")
+    flat("remember", "Rent is 900 again. The bus costs 900.", "-a", "scout", "--fact", "Flat", "rent", "900")
+    flat("sleep")
+    flat("forget", "Flat", "rent", "--yes")
+
+    assert "> [forgotten] The bus costs 900." in flat.chronicle
+    assert (flat.fact("Flat", "rent")[0], flat.ask("What is the rent?", "--as-of", "2026-05-15")) == ("2", "900")

@@ -3,11 +3,12 @@
 import gc
 import io
 import sys
+import warnings
 
 import click
 
 from hippo.cli import daily, owner, secrets, upkeep
-from hippo.cli.app import app
+from hippo.cli.app import app, warn
 from hippo.errors import HippoError
 
 for _command in (*daily.COMMANDS, *owner.COMMANDS, *upkeep.COMMANDS, secrets.secrets):
@@ -25,7 +26,9 @@ def main() -> None:
 def run(args: list[str]) -> int:
     """The exit code. Every error is 1, since 2 means that a sleep left failed episodes."""
     try:
-        return int(app.main(args, prog_name="hippo", standalone_mode=False, windows_expand_args=False) or 0)
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_: warn(str(message))
+            return int(app.main(args, prog_name="hippo", standalone_mode=False, windows_expand_args=False) or 0)
     except click.exceptions.NoArgsIsHelpError as error:
         click.echo(error.format_message(), err=True)
     except click.UsageError as error:

@@ -94,6 +94,9 @@ def sleep(limit: int | None, dry_run: bool, redo: bool, no_git: bool, no_push: b
 @click.option("--type", "types", multiple=True, metavar="TYPE", help="Only episode, page, or a type of note.")
 @click.option("--since", metavar="WHEN", help="Only episodes from then on: a date, or `7 days ago`.")
 @click.option("--until", metavar="WHEN", help="Only episodes up to then.")
+@click.option("--agent", "agents", multiple=True, metavar="ID", help="Only what this author said.")
+@click.option("--tag", "tags", multiple=True, metavar="TAG", help="Only what has this tag.")
+@click.option("--budget", type=int, metavar="TOKENS", help="Shorten the hits to about this many tokens in all.")
 @pool_option
 @json_option
 def recall(query: tuple[str, ...], as_json: bool, **options: Any) -> None:
@@ -117,7 +120,7 @@ def recall(query: tuple[str, ...], as_json: bool, **options: Any) -> None:
 @pool_option
 @json_option
 def ask(question: tuple[str, ...], as_of: str | None, pool: str | None, as_json: bool) -> None:
-    """Answer a question from the facts, with no model.
+    """Answer a question from a fact or a quoted sentence, with no model.
 
     \b
     hippo ask "What is the rent?"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 import textwrap
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
@@ -30,9 +31,17 @@ _NO_MODEL = (
 
 @contextmanager
 def progress(title: str) -> Iterator[Callable[[int, int], None]]:
-    """A bar on a terminal; elsewhere a line for each part of a long run."""
+    """A bar on a terminal; elsewhere a line now and then."""
     if not sys.stderr.isatty():
-        yield lambda done, total: say(f"{done:,} of {total:,} episodes", err=True) if done < total else None
+        shown = time.monotonic()
+
+        def line(done: int, total: int) -> None:
+            nonlocal shown
+            if done < total and time.monotonic() - shown > 2:
+                shown = time.monotonic()
+                say(f"{title}: {done:,} of {total:,}", err=True)
+
+        yield line
         return
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress, SpinnerColumn
@@ -90,14 +99,15 @@ def hits(found: list[Hit]) -> None:
         say("Nothing found.", err=True)
     for hit in found:
         source = f"{hit.at[:10]} · {hit.agent} · {hit.id}" if hit.at else f"{hit.type} · {hit.path}"
-        say(source, "cyan")
+        say(source + f" · {hit.status}" * bool(hit.status), "cyan")
         say(textwrap.indent(hit.text, "  ") + "\n")
 
 
 def answer(result: Answer) -> None:
     say("Memory does not know. `hippo recall` searches everything." if result.text is None else result.text)
     for source in result.sources:
-        say(f"  {source['title']} · {source['field']} ({_provenance(source)})", "cyan")
+        origin = source.get("episode") or f"{source['title']} · {source['field']}"
+        say(f"  {origin} ({_provenance(source)})", "cyan")
         if "quote" in source:
             say(f"  “{_short(source['quote'], 200)}”")
 
@@ -179,12 +189,12 @@ def reasons(facts: list[dict[str, Any]]) -> None:
         for old in reversed(fact.get("was", [])):
             say(f"  was      {old['value']}  ({_provenance(old)})")
         for claim in fact.get("claims", ()):
-            if claim["outcome"] in ("ignored", "disputed"):
+            if claim["outcome"] in ("ignored", "disputed") and claim["value"] != fact["value"]:
                 say(f"  {claim['outcome']:<9}{claim['value']}  ({_provenance(claim)})")
 
 
 def forgotten(result: Forgotten, done: bool) -> None:
-    parts = {"removes": result.removed, "shortens": result.shortened}
+    parts = {"removes": result.removed, "shortens": result.shortened, "deletes the sealed text of": result.unsealed}
     effect = [f"{verb} {counted(len(ids), 'episode')}" for verb, ids in parts.items() if ids]
     if not done:
         say(f"Forgetting {result.what} {', '.join([*effect, 'changes these files:'])}", err=True)

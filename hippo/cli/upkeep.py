@@ -101,4 +101,15 @@ def migrate(dry_run: bool, as_json: bool) -> None:
         say("✓ Nothing to migrate.")
 
 
-COMMANDS = [init, status, validate, fmt, handbook, migrate]
+@click.command()
+@json_option
+def index(as_json: bool) -> None:
+    """Rebuild the search index, with embeddings if they are set up."""
+    from hippo.cli import render
+
+    with render.progress("Indexing") as progress:
+        done = memory().index(progress)
+    say_result(as_json, done, "Indexed {texts:,} texts in {files:,} files, and embedded {embedded:,}.".format(**done))
+
+
+COMMANDS = [init, status, index, validate, fmt, handbook, migrate]

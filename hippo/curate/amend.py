@@ -12,8 +12,9 @@ from hippo.vault.document import as_texts
 from hippo.vault.episode import Episode
 from hippo.vault.fact import Fact
 from hippo.vault.markdown import Body
-from hippo.vault.names import fold, link, name_key
+from hippo.vault.names import fold, link, name_key, slugify
 from hippo.vault.values import Value
+from hippo.vault.yaml_text import dump
 
 _MADE_WITH = {"type", "title", "aliases", "tags", "status", "facts", "relations", "updated", "updated_by"}
 
@@ -60,9 +61,9 @@ class Amendment:
             self._revert(draft, dropped)
             for dispute in self.shelf.disputes("entity = ?", fold(draft.slug)):
                 self._dispute(draft, dispute)
-            made += [draft] if any(claim.op == "note" for claim in dropped) else []
-        for draft in made:
-            if self._is_empty(draft):
+            made += [(draft, claim) for claim in dropped if claim.op == "note"]
+        for draft, making in made:
+            if draft.note.path in self.desk.drafts and self._is_empty(draft, making):
                 self.delete(draft)
 
     def delete(self, draft: Draft) -> None:
@@ -120,8 +121,8 @@ class Amendment:
         logged = {reading.episode for _, reading in (*draft.log, *self.dropped)}
         return any(side.src and logged.isdisjoint(side.src) for side in dispute.claims)
 
-    def _is_empty(self, draft: Draft) -> bool:
-        """Nothing of the person's is in it, and no other note points to it."""
+    def _is_empty(self, draft: Draft, making: Claim) -> bool:
+        """Nothing of the person's is in it, and no other note points to it. `making` has its first title and tags."""
         key, note = name_key(draft.slug), draft.note
         sources = self.shelf.index.column("select path from links where pool = ? and target = ?", self.shelf.pool, key)
         linked = any(
@@ -130,5 +131,10 @@ class Amendment:
             if path not in self.change.edits
         )
         prose = note.body.prose.strip() not in ("", "## Notes")
-        written = prose or draft.typed(note.body.regions) or draft.meta.keys() - _MADE_WITH
+        title, meta = making.value, draft.meta
+        renamed = (meta.get("title"), meta.get("aliases"), draft.tags) != (title, [title], making.keywords)
+        renamed = (
+            renamed or note.document.header != dump(note.document.meta) or not note.slug.startswith(slugify(str(title)))
+        )
+        written = prose or renamed or draft.typed(note.body.regions) or draft.meta.keys() - _MADE_WITH
         return not (linked or written or draft.facts or draft.relations or draft.region("objectives"))

@@ -20,8 +20,16 @@ _OFFSETS = {
     "tonight": 0,
 }
 _SPAN = rf"(\d{{1,3}}|a|{'|'.join(COUNTS)}) (day|week|fortnight)s?"
-_EXACT = re.compile(rf"\b(?:({'|'.join(_OFFSETS)})|in {_SPAN}|{_SPAN} ago)\b(?!['’])", re.IGNORECASE)
+_BARE = r"\w+ (?:day|week|fortnight)s?"
+_EXACT = re.compile(
+    rf"\b(?:({'|'.join(_OFFSETS)})|(?:in (?:exactly )?|(?={_BARE} from (?:today|now))){_SPAN}"
+    rf"(?: from (?:today|now))?|{_SPAN} ago)\b(?!['’])",
+    re.IGNORECASE,
+)
 _VAGUE = re.compile(rf"\b(?:next|last|this) (?:week|weekend|month|year|(?i:{'|'.join(_WEEKDAYS)}))\b")
+_RELATIVE = re.compile(
+    rf"{_EXACT.pattern}|\b(?P<which>next|this|last) (?P<weekday>{'|'.join(_WEEKDAYS)})\b", re.IGNORECASE
+)
 _AROUND_A_DAY = re.compile(
     r"(?:[\W\d]|at|by|on|due|from|until|before|after|[ap]m|noon|morning|afternoon|evening|night)*"
 )
@@ -38,6 +46,18 @@ def anchored(text: str, today: date) -> str:
     return f"{text} (as of {today})" if _VAGUE.search(text) else text
 
 
+def dated(text: str, today: date) -> str:
+    """A quote with the dates of its relative days beside them. `next Friday` is taken for the first one to come."""
+
+    def beside(match: re.Match[str]) -> str:
+        if not match["weekday"]:
+            return f"{match[0]} ({_exact(match, today)})"
+        ahead = (_WEEKDAYS.index(match["weekday"].lower()) - today.weekday()) % 7
+        return f"{match[0]} ({today + timedelta(ahead - 7 if match['which'].lower() == 'last' else ahead or 7)}?)"
+
+    return _RELATIVE.sub(beside, text)
+
+
 def exact_day(text: str, today: date) -> date | None:
     return _exact(match, today) if (match := _EXACT.fullmatch(text.strip())) else None
 
@@ -48,7 +68,7 @@ def possible_days(text: str, today: date) -> set[str]:
 
 
 def _exact(match: re.Match[str], today: date) -> date:
-    word, ahead, unit, back, past_unit = (part and part.lower() for part in match.groups())
+    word, ahead, unit, back, past_unit = (part and part.lower() for part in match.groups()[:5])
     if word:
         return today + timedelta(_OFFSETS[word])
     count = ahead or back

@@ -17,6 +17,7 @@ HEDGE = re.compile(
 )
 _SUPPOSED = re.compile(r"\bif\b.*\bwould\b|\bwould\b.*\bif\b|, i (?:think|guess|believe)\W*$", re.IGNORECASE)
 _NEGATION = re.compile(r"\b(?:not|never|no longer|cannot|instead of|rather than)\b|n['’]t\b")
+_DENIAL = re.compile(r"^[^,;:]*(?:\b(?:not|never|no longer)\b|n['’]t\b)[^,;:]*$", re.IGNORECASE)
 _LIMIT = re.compile(
     r"\b(?:exceed|only|just|until|before|after|later|earlier|more|less|above|below|over|under|forget)\b"
 )
@@ -96,6 +97,12 @@ def doubt(text: str, quote: str, field: str, value: str) -> str | None:
     around = [part for part in sentences(text) if contains(part, quote) or contains(quote, part)]
     reasons = [_doubt(part, field, value) for part in [part for part in around if contains(part, value)] or around]
     return reasons[0] if reasons and all(reasons) else None
+
+
+def is_asserted(sentence: str) -> bool:
+    """Whether a sentence, taken whole, states something: no question, guess, denial or order."""
+    doubts = (HEDGE, _SUPPOSED, _ORDER, _DENIAL)
+    return not sentence.endswith(("?", "？")) and not any(pattern.search(sentence) for pattern in doubts)
 
 
 def _doubt(sentence: str, field: str, value: str) -> str | None:

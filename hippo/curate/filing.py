@@ -133,7 +133,7 @@ class _Filing:
             domains = [name for name in (member.authority if member else ()) if name not in self.config.types]
             note_type = subject.type or self.types.get(subject.name) or self.config.default_type
             draft = self.desk.create(" ".join(unlink(subject.name).split()), note_type, subject.tags or domains)
-            self.log(draft, Claim(draft.slug, "note", value=draft.note.title))
+            self.log(draft, Claim(draft.slug, "note", value=draft.note.title, keywords=draft.tags))
             self.desk.learned.append(Learned(draft.slug, "", draft.note.title, "new", self.episode.agent, note_type))
         for alias in subject.aliases:
             if not self.catalog.find(alias, party=True):

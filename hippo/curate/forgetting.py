@@ -17,9 +17,9 @@ from hippo.vault.chronicle import Claim, Entry, Logged, Reading, day_path, parse
 from hippo.vault.dispute import parse_dispute
 from hippo.vault.episode import Episode, parse_episode, path_id
 from hippo.vault.fact import Fact, read_fact
-from hippo.vault.names import field_name, fold, link, name_key
+from hippo.vault.names import field_name, fold, link, name_key, name_words
 from hippo.vault.precedence import WHOLE_OPS
-from hippo.vault.redaction import spellings
+from hippo.vault.redaction import is_distinctive, spellings
 from hippo.vault.sealed import original_path
 from hippo.vault.values import Value, same_value, shown
 
@@ -36,6 +36,7 @@ class Forgetting(Amendment):
         self.names: list[str] = []  # these go from every episode
         self.entities: set[str] = set()  # folded slugs of the notes whose summaries may tell of it
         self.values: list[str] = []  # all that must not stay in history
+        self.unsealed: list[str] = []  # ids of episodes that stay, but whose sealed text has to go whole
         self._quotes: dict[str, list[tuple[str, bool]]] = {}  # episode id -> each quote, and whether its claim stays
 
     def is_forgotten(self, entity: str, field: str, value: Value) -> bool:
@@ -70,7 +71,7 @@ class Forgetting(Amendment):
         """Note what the claims that will go take with them."""
         for claim, reading in log:
             stays = self.keeps(reading) and (new := self.claim(claim, reading)) is not None and new.said == claim.said
-            if stays or reading.curator != WRITER:
+            if stays or reading.curator != WRITER or supports(claim.quote, claim.said):
                 self._quotes.setdefault(reading.episode, []).append((claim.quote, stays))
             if not stays and claim.op != "summary":
                 self.entities.add(fold(claim.entity))
@@ -91,8 +92,13 @@ class Forgetting(Amendment):
             return claim if rest == fact else claim._replace(detail=rest.to_yaml()) if rest else None
         if self.is_forgotten(claim.entity, claim.field, claim.value):
             return None
-        hide = spellings([*self.names, *self.cut.get(reading.episode, ())])
-        return claim._replace(quote=hide.sub(FORGOTTEN, claim.quote))
+        return claim._replace(quote=self.blanked(claim.quote, self.cut.get(reading.episode, [])))
+
+    def blanked(self, text: str, values: list[str]) -> str:
+        return self.unnamed(spellings(values).sub(FORGOTTEN, text))
+
+    def unnamed(self, text: str) -> str:
+        return text
 
     def without(self, entity: str, field: str, fact: Fact, by_source: bool) -> Fact | None:
         """A whole fact, less what is forgotten. If that is its value, the one before returns."""
@@ -118,7 +124,8 @@ class Forgetting(Amendment):
             self.cut.setdefault(episode.id, [])
             self.values += [episode.text] if rest is None and not episode.secret else []
             self.values += [shown(fact["value"]) for fact in episode.facts if rest is None and "value" in fact]
-            self.remove_file(original_path(self.config, self.shelf.pool, episode.id))
+            self.remove_file(sealed := original_path(self.config, self.shelf.pool, episode.id))
+            self.unsealed += [episode.id] if rest and sealed in self.change.edits else []
             tombstone = write_tombstone(episode, whole=by_id and rest is None)
             self.desk.days[day_path(self.config, self.shelf.pool, episode.at)].append(tombstone)
         if rest is None:
@@ -129,13 +136,19 @@ class Forgetting(Amendment):
         facts = tuple(fact for fact in episode.facts if not self.is_given(fact))
         values = [shown(fact["value"]) for fact in episode.facts if fact not in facts and "value" in fact]
         values += self.cut.get(episode.id, [])
-        pattern, quotes, text = spellings([*self.names, *values]), self._quotes.get(episode.id, []), episode.text
-        for sentence in sentences(text) if values or pattern.search(text) else ():
-            quoted = [stays for quote, stays in quotes if contains(sentence, quote) or contains(quote, sentence)]
-            holds = pattern.search(sentence) or any(supports(sentence, value) for value in values) or False in quoted
-            if holds and not any(quoted):
-                text = text.replace(sentence, FORGOTTEN)
-        rest = with_texts(episode._replace(text=text, facts=()), lambda part: pattern.sub(FORGOTTEN, part))
+        quotes, text = self._quotes.get(episode.id, []), episode.text
+        given = [quote for quote, stays in quotes if not stays]
+        for sentence in sentences(text) if values or self.unnamed(text) != text else ():
+            kept = any(stays and _overlap(sentence, quote) for quote, stays in quotes)
+            quoted = any(_overlap(sentence, quote) for quote in given)
+            # A value such as `2` goes only from the sentence that it was taken from, where that is known.
+            own = values if quoted or not given else [value for value in values if is_distinctive(value)]
+            blanked = self.blanked(sentence, own)
+            holds = quoted or blanked != sentence or any(supports(sentence, value) for value in own)
+            text = text.replace(sentence, blanked if kept else FORGOTTEN) if holds else text
+        rest = with_texts(episode._replace(text="", facts=()), lambda part: self.blanked(part, values))._replace(
+            text=text
+        )
         is_left = re.search(r"\w", rest.text.replace(FORGOTTEN, "")) and not (episode.secret and values)
         return (
             rest._replace(facts=facts)
@@ -168,6 +181,10 @@ class Forgetting(Amendment):
             draft.regions["summary"] = ""
 
 
+def _overlap(sentence: str, quote: str) -> bool:
+    return contains(sentence, quote) or contains(quote, sentence)
+
+
 def forget_episode(desk: Desk, change: Change, episode: Episode) -> Forgetting:
     forgetting = Forgetting(desk, change)
     forgetting.gone[episode.id] = episode
@@ -180,7 +197,21 @@ class ForgettingFact(Forgetting):
         super().__init__(desk, change)
         self.slugs, self.field = _slugs(draft), field
         self.held = [draft.facts[field].value, *(part.value for part in draft.facts[field].parts)]
+        # An older report of the same value, from before it changed and changed back, is another matter.
+        basis = draft.standings[field].basis
+        earlier = [reading for _, reading in draft.fields[field] if basis and reading.order < basis.reading.order]
+        changed = any(
+            claim.op == "set" and not self.is_forgotten(claim.entity, field, claim.value)
+            for claim, _ in draft.fields[field]
+        )
+        self.spared = {reading.episode for reading in earlier if changed and not draft.facts[field].items} - {""}
         self.run([f'"{slug}"' for slug in self.slugs])
+
+    def claim(self, claim: Claim, reading: Reading) -> Claim | None:
+        return claim if reading.episode in self.spared else super().claim(claim, reading)
+
+    def scrubbed(self, episode: Episode) -> Episode | None:
+        return episode if episode.id in self.spared else super().scrubbed(episode)
 
     def is_forgotten(self, entity: str, field: str, value: Value) -> bool:
         return fold(entity) in self.slugs and field == self.field and any(same_value(value, held) for held in self.held)
@@ -190,8 +221,16 @@ class ForgettingEntity(Forgetting):
     def __init__(self, desk: Desk, change: Change, draft: Draft) -> None:
         super().__init__(desk, change)
         note, self.slugs = draft.note, _slugs(draft)
-        self.names = list(dict.fromkeys([note.title, note.slug, *note.aliases]))
-        self._named = spellings(self.names)
+        self.names = [note.title, note.slug, *note.aliases]
+        self.path = note.path
+        # A person called Will is not the word "will". Other names go in any case.
+        exact = [
+            re.escape(name)
+            for name in self.names[:1] + self.names[2:]
+            if name.isalpha() and name.istitle() and note.type == "character"
+        ]
+        loose = [name for name in self.names if name.lower() not in map(str.lower, exact)]
+        self._named = re.compile("|".join([*(rf"\b{name}\b" for name in exact), f"(?i:{spellings(loose).pattern})"]))
         self.run([f'"{slug}"' for slug in self.slugs])
         if note.path in desk.drafts:
             self.delete(draft)
@@ -201,7 +240,23 @@ class ForgettingEntity(Forgetting):
 
     def is_forgotten(self, entity: str, field: str, value: Value) -> bool:
         """Its own facts, and those of others that name it."""
-        return fold(entity) in self.slugs or bool(self._named.search(shown(value)))
+        return (
+            fold(entity) in self.slugs or fold(shown(value)) in self.slugs or self.unnamed(shown(value)) != shown(value)
+        )
+
+    def unnamed(self, text: str) -> str:
+        """Where the name is part of another note's longer one, it stays."""
+
+        def blank(match: re.Match[str]) -> str:
+            around = text[max(0, match.start() - 60) : match.end() + 60]
+            place = len(name_words(text[max(0, match.start() - 60) : match.start()]))
+            mentions = self.shelf.catalog.mentions(around)
+            other = any(
+                start <= place < end and all(card.path != self.path for card in cards) for start, end, cards in mentions
+            )
+            return match[0] if other else FORGOTTEN
+
+        return self._named.sub(blank, text)
 
 
 def _slugs(draft: Draft) -> set[str]:

@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import os
-import sqlite3
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
-from hippo.errors import HippoError
+from hippo.errors import HippoError, IndexDamaged
 from hippo.memory.access import Vault
 from hippo.settings import Settings
 from hippo.store.local import LocalStore
@@ -32,6 +31,7 @@ if TYPE_CHECKING:
     from hippo.search.recall import Hit
     from hippo.vault.values import Value
 
+T = TypeVar("T")
 StrPath = str | os.PathLike[str]
 
 
@@ -123,37 +123,43 @@ class Memory:
         query: str,
         *,
         limit: int = 10,
+        budget: int | None = None,
         types: Sequence[str] | None = None,
         since: str | date | None = None,
         until: str | date | None = None,
+        agents: Sequence[str] | None = None,
+        tags: Sequence[str] | None = None,
         pool: str | None = None,
     ) -> list[Hit]:
-        """The notes, episodes and pages that best match some words."""
+        """The notes, episodes and pages that best match a question. Their texts together fit `budget` tokens."""
         from hippo.memory.recall import recall
 
-        with self._open() as vault:
-            return recall(vault, query, limit, types or (), _when(since), _when(until), pool)
+        only = {"types": types, "since": _when(since), "until": _when(until), "agents": agents, "tags": tags}
+        return self._read(lambda vault: recall(vault, query, limit, budget, pool, only))
 
     def ask(self, question: str, *, as_of: str | date | None = None, pool: str | None = None) -> Answer:
-        """A fact's current value and its source, with no model call. `text` is None if memory does not know."""
+        """The current value with its status and source, with no model call. `text` is None if memory does not know."""
         from hippo.memory.ask import ask
 
-        with self._open() as vault:
-            return ask(vault, question, pool, _when(as_of))
+        return self._read(lambda vault: ask(vault, question, pool, _when(as_of)))
+
+    def index(self, progress: Callable[[int, int], None] | None = None) -> dict[str, int]:
+        """Rebuild the index, and embed the texts that are not yet."""
+        from hippo.memory.recall import reindex
+
+        return self._read(lambda vault: reindex(vault, progress))
 
     def get(self, name: str, *, pool: str | None = None) -> Entity:
         """One note, by name, alias or link."""
         from hippo.memory.get import get
 
-        with self._open() as vault:
-            return get(vault, name, pool)
+        return self._read(lambda vault: get(vault, name, pool))
 
     def why(self, entity: str, field: str | None = None, *, pool: str | None = None) -> list[dict[str, Any]]:
         """For each fact: its value, quote, author, time and commit, the rule that decided, and every claim made."""
         from hippo.memory.why import why
 
-        with self._open() as vault:
-            return why(vault, entity, field, pool)
+        return self._read(lambda vault: why(vault, entity, field, pool))
 
     def correct(self, entity: str, field: str, value: Value, *, pool: str | None = None) -> str:
         """Make a value canon, by the human."""
@@ -247,8 +253,7 @@ class Memory:
         """What the vault holds, what waits, and what is wrong with its files."""
         from hippo.memory.status import status
 
-        with self._open(any_version=True) as vault:
-            return status(vault)
+        return self._read(status, any_version=True)
 
     def fmt(self) -> Formatted:
         """Put each note's frontmatter in order and regenerate its regions."""
@@ -281,20 +286,26 @@ class Memory:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def _read(self, use: Callable[[Vault], T], any_version: bool = False) -> T:
+        """What only reads can be done again, on a new index, if the old one turns out to be damaged."""
+        with suppress(IndexDamaged), self._open(any_version) as vault:
+            return use(vault)
+        with self._open(any_version) as vault:
+            return use(vault)
+
     @contextmanager
     def _open(self, any_version: bool = False, whole: bool = True) -> Iterator[Vault]:
         with self._lock, _disk_errors():
             if whole:
                 self._vault.store.recover()
-            yield self._vault.open(any_version)
+            with self._vault.mending_the_index():
+                yield self._vault.open(any_version)
 
 
 @contextmanager
 def _disk_errors() -> Iterator[None]:
     try:
         yield
-    except sqlite3.Error as error:
-        raise HippoError(f"the index failed ({error}); free some disk space, or use --no-index") from None
     except UnicodeEncodeError:
         raise HippoError("an argument holds bytes that are not text; use a UTF-8 locale") from None
     except OSError as error:

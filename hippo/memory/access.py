@@ -1,9 +1,13 @@
 """An open vault: its store, config and index, who is using it, and the one path that every write takes."""
 
+import sqlite3
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from hippo.errors import HippoError, Refused
+from hippo.errors import HippoError, IndexDamaged, ModelUnavailable, Refused
 from hippo.policy import Before, check, grants_rights
 from hippo.secrets import Keys
 from hippo.settings import Settings
@@ -17,7 +21,9 @@ from hippo.vault.pool import parse_members, pool_path
 
 if TYPE_CHECKING:
     from hippo.curate.desk import Desk
+    from hippo.search.filter import Filter
     from hippo.search.index import Index
+    from hippo.search.semantic import Meaning, Vectors
     from hippo.search.shelf import Shelf
 
 
@@ -44,14 +50,47 @@ class Vault:
         return self
 
     def close(self) -> None:
+        vars(self).pop("vectors", None)
         if "index" in vars(self):
-            vars(self).pop("index").db.close()
+            vars(self).pop("index").close()
+
+    @contextmanager
+    def mending_the_index(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.Error as error:
+            from hippo.search.index import delete_index, is_damage
+
+            if not is_damage(error):
+                raise HippoError(f"the index failed ({error}); free some disk space, or use --no-index") from None
+            self.close()
+            delete_index(self.store, self.settings.cache_dir)
+            raise IndexDamaged("the index was damaged and will be rebuilt; run that again") from None
 
     @cached_property
     def index(self) -> "Index":
         from hippo.search.index import Index
 
         return Index.open(self.store, self.config, self.settings.cache_dir if self.cached else None)
+
+    @cached_property
+    def vectors(self) -> "Vectors | None":
+        if not self.settings.has_embeddings:
+            return None
+        from hippo.embeddings import embedder
+        from hippo.search.semantic import Vectors
+
+        return Vectors(self.index, embedder(self.settings), self.settings.fraction("HIPPO_EMBED_MIN_SIMILARITY", 0.35))
+
+    def meaning(self, question: str, only: "Filter") -> "Meaning | None":
+        """With the model out of reach, keywords answer alone."""
+        try:
+            return self.vectors.meaning(question, only.scopes) if self.vectors else None
+        except ModelUnavailable as error:
+            if "vectors" not in vars(self):  # a model that could not be fetched is not tried at every search
+                self.vectors = None
+            warnings.warn(f"searching by keywords alone, since {error}", stacklevel=4)
+            return None
 
     def shelf(self, pool: str = SHARED) -> "Shelf":
         from hippo.search.shelf import Shelf

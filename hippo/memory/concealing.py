@@ -10,6 +10,9 @@ from hippo.memory.access import Vault
 from hippo.search.index import delete_index
 from hippo.store.history import History
 from hippo.vault.change import Change
+from hippo.vault.config import SHARED
+from hippo.vault.fact import MASK
+from hippo.vault.redaction import is_distinctive
 
 PURGE_LIST = "blobs-to-purge"
 _SUBJECTS = r"regex:\A(edit|rule|correct|secrets|rename|merge)[(:].*==>\1" + "\n"  # those that name notes or values
@@ -28,12 +31,24 @@ def save_desk(vault: Vault, desk: Desk, change: Change, known: Iterable[Secret] 
     for path in held:
         if vault.config.locate(path).role != "generated" and redactor.within(vault.store.read(path)):
             desk.warnings.append(f"{path}: your own text still holds a secret; take it out")
-    commits = in_history(vault, held, lambda path, data: bool(redactor.within(data)))
+    telling = Redactor(secret for secret in redactor.secrets if is_distinctive(secret.value))
+    commits = in_history(vault, held, lambda path, data: bool((redactor if path in held else telling).within(data)))
     if commits:
         named = ", ".join(commit[:7] for commit in commits[:10])
         desk.warnings.append(
-            f"a secret was committed in the clear, in {named}. Change it if you can. {purge_steps(vault, redactor)}"
+            f"a secret was committed in the clear, in {named}. Change it if you can. {purge_steps(vault, telling)}"
         )
+
+
+def stored_secrets(vault: Vault, pool: str) -> list[Secret]:
+    """Where the identity is, a repeat of one of the pool's secrets, or of the shared ones, can be told."""
+    found = []
+    for name in dict.fromkeys([pool, SHARED]) if vault.keys.file.exists() else ():
+        desk = vault.desk(name)
+        for note in desk.shelf.notes("path in (select path from facts where value = ?)", MASK):
+            opened = (desk.safe.plain(fact.value) for fact in note.facts.values() if fact.is_secret)
+            found += [Secret(value, note.slug) for value in opened if value and is_distinctive(value)]
+    return found
 
 
 def purge_index(vault: Vault) -> None:
@@ -43,7 +58,10 @@ def purge_index(vault: Vault) -> None:
 
 
 def in_history(vault: Vault, paths: Iterable[str], holds: Callable[[str, bytes], bool]) -> list[str]:
-    """The commits that brought in versions of these files which `holds`. Those versions join the list to purge."""
+    """The commits that brought in versions which `holds`, of these files or of any that is gone, as after a rename.
+
+    Those versions join the list to purge.
+    """
     store = vault.store
     if not store.git or not store.git.installed:
         return []

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
+from hippo.curate.redact import Redactor
 from hippo.curate.rulings import decide
 from hippo.errors import HippoError, Invalid
 from hippo.memory.access import Vault
-from hippo.memory.concealing import save_desk
+from hippo.memory.concealing import save_desk, stored_secrets
 from hippo.memory.get import find
 from hippo.memory.pages import save_pages
 from hippo.vault.config import SHARED
@@ -43,6 +44,8 @@ def correct(
         value = held.value if held and side.is_secret and "#" not in shown(side.value) else side.value
     if value is None or not shown(value).strip():
         raise Invalid("give the right value" + ", or --pick its author" * ruling)
+    if Redactor(stored_secrets(vault, shelf.pool)).within(shown(value)):
+        raise Invalid(f"that is one of your secrets; use `hippo secrets set {card.slug} {name}`")
     decide(desk, draft, name, value.strip() if isinstance(value, str) else value, dispute)
     verb, text = "rule" if dispute else "correct", Fact(value).text
     change = vault.change(f"{verb}({vault.config.human}): {card.slug}.{name}" + f" = {text[:60]}" * bool(dispute))

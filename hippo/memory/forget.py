@@ -24,6 +24,7 @@ class Forgotten:
     removed: list[str]  # the ids of episodes that went whole
     shortened: list[str]  # and of those that lost a part
     files: list[str]
+    unsealed: list[str]  # the ids of episodes whose whole sealed text goes too
     returned: str | None = None  # for a fact: the earlier value that stands again
     still_in: list[str] = field(default_factory=list)  # files of the person's own that name it
     commits: list[str] = field(default_factory=list)  # those that brought it into git's history
@@ -38,7 +39,7 @@ def forget(vault: Vault, target: str, field: str | None, pool: str | None, dry_r
         what, forgetting, returned = _plan(vault, target, field, pool, change)
         forgetting.desk.finish(change)
         shortened = sorted(forgetting.cut.keys() - forgetting.gone.keys())
-        result = Forgotten(what, sorted(forgetting.gone), shortened, list(change.edits), returned)
+        result = Forgotten(what, sorted(forgetting.gone), shortened, list(change.edits), forgetting.unsealed, returned)
         if not dry_run:
             vault.save(change)
             save_pages(vault, forgetting.shelf.pool, change, "Something was forgotten.")
@@ -91,22 +92,28 @@ def _look_back(vault: Vault, forgetting: Forgetting, change: Change, result: For
     words = [*forgetting.names, *forgetting.values]
     finder, removed = Redactor(map(Secret, [*words, *forgetting.gone])), change.edits
     telling = Redactor(Secret(word) for word in words if word in forgetting.names or is_distinctive(word))
-    result.still_in = [
-        path for path, data in forgetting.shelf.files("note", "page", "chronicle", "inbox") if telling.within(data)
-    ]
+    shelves = map(vault.shelf, vault.index.column("select distinct pool from files"))
+    files = (file for shelf in shelves for file in shelf.files("note", "page", "chronicle", "inbox"))
+    result.still_in = [path for path, data in files if telling.within(data) and _names(forgetting, data)]
     ids = [id.encode() for id in forgetting.cut]
 
     def holds(path: str, data: bytes) -> bool:
         role = vault.config.locate(path).role
         if path in removed and removed[path].after is None:
             return True
-        if role == "inbox" and path not in removed:
+        if path not in removed and role != "generated":
             return any(id in data for id in ids) or bool(telling.within(data))
         return bool(finder.within(data)) or (
             role in ("chronicle", "secret") and (role == "secret" or any(id in data for id in ids))
         )
 
-    inbox = vault.config.folder("inbox", forgetting.shelf.pool)
-    result.commits = in_history(vault, [*change.edits, inbox], holds)
+    result.commits = in_history(
+        vault, [*change.edits, *vault.index.column("select path from files where role = 'inbox'")], holds
+    )
     named = [path for path, edit in removed.items() if edit.after is None and forgetting.names and telling.within(path)]
-    result.purge = purge_steps(vault, finder, named) if result.commits else None
+    result.purge = purge_steps(vault, telling, named) if result.commits else None
+
+
+def _names(forgetting: Forgetting, data: bytes) -> bool:
+    text = data.decode(errors="replace")
+    return not forgetting.names or forgetting.unnamed(text) != text or any(value in text for value in forgetting.values)

@@ -6,6 +6,7 @@ from typing import Any
 from hippo.curate.draft import Draft
 from hippo.errors import HippoError
 from hippo.memory.access import Vault
+from hippo.search.filter import Filter
 from hippo.search.recall import search
 from hippo.search.shelf import Shelf
 from hippo.vault.catalog import Card
@@ -72,7 +73,7 @@ def find(vault: Vault, name: str, pool: str | None) -> tuple[Shelf, Card]:
             raise HippoError(f"{name!r} may mean {' or '.join(card.path for card in cards)}; give its file name")
         if cards:
             return shelf, cards[0]
-    near = [hit.id for hit in search(vault.index, name, pools, 3, list(vault.config.types))]
+    near = [hit.id for hit in search(vault.index, name, Filter(pools, list(vault.config.types)), 3)]
     advice = f"did you mean {' or '.join(near)}?" if near else "`hippo recall` searches everything"
     raise HippoError(f"no note is named {name!r}; {advice}")
 

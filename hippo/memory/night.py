@@ -12,6 +12,7 @@ from hippo.curate.rulings import apply_ruling
 from hippo.curate.safe import Secret
 from hippo.errors import BadAnswer, Invalid, Problem
 from hippo.memory import queue
+from hippo.memory.concealing import stored_secrets
 from hippo.memory.pages import put_review
 from hippo.memory.queue import Item
 from hippo.memory.saver import Saver
@@ -19,7 +20,6 @@ from hippo.vault.change import Change
 from hippo.vault.credentials import masked
 from hippo.vault.dispute import parse_dispute
 from hippo.vault.episode import Episode, parse_episode, path_id, ulid
-from hippo.vault.fact import MASK
 from hippo.vault.names import counted, field_name
 from hippo.vault.redaction import is_distinctive
 from hippo.vault.sealed import is_ciphertext, seal_episode, secret_values
@@ -43,7 +43,7 @@ class Night:
         filed, warned, worked = report.consolidated, len(report.warnings), (len(report.learned), report.redone)
         self.take_in_edits()
         if paths or again:
-            self.learn_secrets()
+            self.saver.secrets.setdefault(self.pool, []).extend(stored_secrets(vault, self.pool))
         unreadable = (
             "select path, line, message from problems join files using (path) where role = 'inbox' and pool = ?"
         )
@@ -83,17 +83,6 @@ class Night:
         for sql, step in ((edited, check), (ruled, rule)):
             for path, error in self.saver.save(self.pool, self.index.column(sql, self.pool), step):
                 self.report.warnings.append(f"{path} was left as it is: {error}")
-
-    def learn_secrets(self) -> None:
-        """Where the identity is, an episode that repeats a stored secret can be told."""
-        rows = "select path from facts where pool = ? and value = ?"
-        desk = self.vault.desk(self.pool)
-        for note in desk.shelf.readable(
-            self.index.column(rows, self.pool, MASK) if self.vault.keys.file.exists() else []
-        ):
-            opened = (desk.safe.plain(fact.value) for fact in note.facts.values() if fact.is_secret)
-            known = [Secret(value, note.slug) for value in opened if value and is_distinctive(value)]
-            self.saver.secrets.setdefault(self.pool, []).extend(known)
 
     def seal_inbox(self, paths: list[str]) -> list[str]:
         """Encrypt secrets that were put in the inbox by hand. Gives the paths that can go on."""

@@ -1,24 +1,53 @@
-"""Searching the vault."""
+"""Searching the vault, and rebuilding its index."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
+from typing import Any
 
 from hippo.errors import Invalid
 from hippo.memory.access import Vault
+from hippo.search.filter import Filter
+from hippo.search.index import Progress
 from hippo.search.recall import Hit, search
-from hippo.vault.document import as_texts
+from hippo.vault.document import as_text, as_texts
+from hippo.vault.names import tag_key
 from hippo.vault.times import parse_bound
+
+MAX_QUERY = 10_000  # characters; the rest of a longer one is not read
 
 
 def recall(
-    vault: Vault, query: str, limit: int, types: Sequence[str], since: str | None, until: str | None, pool: str | None
+    vault: Vault, query: str, limit: int, budget: int | None, pool: str | None, only: Mapping[str, Any]
 ) -> list[Hit]:
-    zone, known = vault.config.zone, ["episode", "page", *vault.config.types]
-    wanted = [name.lower() for name in as_texts(types, "types")]
-    if unknown := set(wanted) - set(known):
+    config, query = vault.config, query[:MAX_QUERY]
+    types, known = [name.lower() for name in as_texts(only["types"], "types")], ["episode", "page", *config.types]
+    if unknown := set(types) - set(known):
         raise Invalid(f"{min(unknown)!r} is not a type; use {', '.join(known)}")
-    if limit < 1:
-        raise Invalid("the limit must be 1 or more")
-    period = (since and parse_bound(since, zone), until and parse_bound(until, zone, end=True))
-    pools = vault.readable_pools(pool)
+    if limit < 1 or (budget is not None and budget < 1):
+        raise Invalid("the limit and the budget must be 1 or more")
+    since, until = (as_text(only[key], key) for key in ("since", "until"))
+    agents = [name for agent in as_texts(only["agents"], "agents") for name in _ids(vault, agent)]
+    wanted = Filter(
+        vault.readable_pools(pool),
+        types,
+        since and parse_bound(since, config.zone),
+        until and parse_bound(until, config.zone, end=True),
+        agents,
+        [tag_key(tag) for tag in as_texts(only["tags"], "tags")],
+    )
     vault.index.refresh()
-    return search(vault.index, query, pools, min(limit, 2**31), wanted, *period)
+    return search(vault.index, query, wanted, min(limit, 2**20), budget, vault.meaning(query, wanted))
+
+
+def _ids(vault: Vault, agent: str) -> list[str]:
+    return [vault.config.human, "human"] if vault.config.is_human(agent) else [agent.lower()]
+
+
+def reindex(vault: Vault, progress: Progress | None) -> dict[str, int]:
+    vault.index.rebuild(progress)
+    vault.index.purge()
+    embedded = vault.vectors.embed_all(progress) if vault.vectors else 0
+    return {
+        "files": vault.index.one("select count(*) from files"),
+        "texts": vault.index.one("select count(*) from texts"),
+        "embedded": embedded,
+    }

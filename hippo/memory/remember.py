@@ -10,6 +10,7 @@ import orjson
 
 from hippo.errors import Invalid, Refused
 from hippo.memory.access import Vault
+from hippo.secrets import NO_KEY
 from hippo.vault.change import Change
 from hippo.vault.config import pool_name
 from hippo.vault.document import as_text
@@ -112,6 +113,10 @@ class _Intake:
     def sealed(self, pool: str, episode: Episode) -> Episode:
         """Encrypted, if it is flagged, sets a secret field, or holds a credential."""
         values = secret_values(episode, lambda fact: self.is_secret(pool, fact))
+        if values and not episode.secret and not self.config.recipients:
+            fields = [fact["field"] for fact in episode.facts if "value" in fact and self.is_secret(pool, fact)]
+            cause = f"`{fields[0]}` is a secret field" if fields else f"{values[0][:2]}… looks like a credential"
+            raise Invalid(f"{cause}, and {NO_KEY}")
         return seal_episode(episode, values, self.vault.keys.seal) if values or episode.secret else episode
 
     def is_secret(self, pool: str, fact: dict[str, Any]) -> bool:

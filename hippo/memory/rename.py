@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from urllib.parse import quote
 
 from hippo.curate.amend import Amendment
 from hippo.curate.desk import NOTES, Desk
@@ -14,10 +15,11 @@ from hippo.vault import yaml_text
 from hippo.vault.catalog import Card
 from hippo.vault.change import Change, Edit
 from hippo.vault.chronicle import Claim, Entry, Logged, Reading, amend_day
+from hippo.vault.credentials import credentials
 from hippo.vault.dispute import dispute_name
 from hippo.vault.document import as_texts, decode, encode, present
 from hippo.vault.episode import MAX_NAME, Episode
-from hippo.vault.fact import SECRET
+from hippo.vault.fact import SECRET, Fact
 from hippo.vault.names import LINK, fold, free_name, link, name_key, slugify, unlink
 from hippo.vault.note import KEYS, Note, parse_note
 from hippo.vault.precedence import WHOLE_OPS
@@ -36,6 +38,8 @@ def rename(vault: Vault, entity: str, title: str, pool: str | None) -> Moved:
     vault.only_human("rename a note")
     if not 0 < len(title := " ".join(title.split())) <= MAX_NAME:
         raise Invalid(f"the new name must have 1 to {MAX_NAME} characters")
+    if credentials(title):
+        raise Invalid("the new name holds a credential; choose another")
     with vault.store.exclusive():
         desk, card = _find(vault, entity, pool)
         if others := [other for other in desk.shelf.catalog.find(title) if other != card]:
@@ -82,7 +86,9 @@ def _relinked(text: str, old: str, new: str) -> str:
         is_ours = fold(unlink(match[0].replace("\\|", "|"))) == fold(old)
         return link(new + "".join(re.findall(r"\\?[#|].*", match[1])[:1])) if is_ours else match[0]
 
-    return LINK.sub(follow, text)
+    parts = re.split(r"(^```.*?^```|`[^`\n]+`)", text, flags=re.MULTILINE | re.DOTALL)  # code is not links
+    markdown = re.compile(rf"(?<=[(/])(?:{re.escape(old)}|{re.escape(quote(old))})(?=\.md[)#])")
+    return "".join(part if n % 2 else markdown.sub(quote(new), LINK.sub(follow, part)) for n, part in enumerate(parts))
 
 
 class _Relabelling(Amendment):
@@ -176,7 +182,7 @@ def _merge(desk: Desk, change: Change, source: Draft, target: Draft) -> None:
         first, second = ours.get(name), theirs.get(name)
         if first and second and (wholes or source.standings[name].rivals):
             first, second = sorted((first, second), key=lambda fact: fact.at or "")
-        elif not wholes:
+        elif not wholes or target.hand.agree(target.standings[name].fact, first or second):
             continue
         desk.put(target, "found" if first or second else "edit", name, first or second)
         for part in second.parts if first and second and second.status != "retconned" else ():
@@ -202,7 +208,16 @@ def _merge_text(source: Draft, target: Draft) -> None:
     for step in objectives(source.region("objectives")):
         target.regions["objectives"] = with_objective(target.region("objectives"), step.text, step.done or None)
     loose = [line for line in source.region("objectives").split("\n") if line.strip() and not objectives(line)]
-    comments = [comment.lstrip("# ") for comment in re.findall(r"(?m)(?:^|\s)(#\s.*)", note.document.header)]
+    comments = [
+        f"`{line}`"
+        for line in note.document.header.split("\n")
+        if re.search(r"(?:^|\s)#", line) and line not in target.note.document.header
+    ]
+    for name, raw in (note.meta.get("facts") or {}).items():
+        own = (
+            {key: part for key, part in raw.items() if key.lower() not in Fact._fields} if isinstance(raw, dict) else {}
+        )
+        rest |= {f"{name}.{key}": part for key, part in own.items()}
     prose = note.body.prose.strip().removeprefix("## Notes").strip()
     parts = [prose, *source.typed(note.body.regions), *loose, yaml_text.dump(rest).strip(), *comments]
     target.prose = "\n".join(filter(None, parts))

@@ -59,6 +59,8 @@ def sleep(opened: Vault, options: Options) -> Report:
             _curate(saver, reader, options)
             store.commit()
             report.pushed = options.push and store.push()
+        if not options.dry_run and opened.cached:
+            _embed(opened, report, options)
     finally:
         vault.close()
     report.learned = [line._replace(value=saver.hide(line.value)) for line in report.learned]
@@ -67,6 +69,16 @@ def sleep(opened: Vault, options: Options) -> Report:
         kept = f"{counted(report.consolidated, 'episode')} filed; {report.remaining:,} wait in the inbox."
         raise ModelUnavailable("\n".join([saver.hide(str(reader.outage)), kept, *report.warnings]))
     return report
+
+
+def _embed(vault: Vault, report: Report, options: Options) -> None:
+    """Last, and with no lock held, since the first time takes long."""
+    try:
+        if vault.vectors:
+            vault.open().index.refresh()
+            vault.vectors.embed_all(options.progress)
+    except (Invalid, ModelUnavailable) as error:
+        report.warnings.append(f"the new texts were not embedded, since {error}")
 
 
 def _reader(vault: Vault, model: Model | None, report: Report) -> "ModelReader | None":

@@ -62,7 +62,8 @@ def problems(index: Index, pool: str | None = None) -> list[Problem]:
             found += [Problem(path, 1, f"duplicate {what}, as in {first}; merge or rename them") for path in others]
     unruled = """select disputes.path from disputes cross join notes using (pool, entity) cross join facts
         on facts.path = notes.path and facts.field = disputes.field
-        where not open and ruling is null and facts.status = 'disputed' and disputes.pool = coalesce(?, disputes.pool)"""
+        where not open and ruling is null and facts.status = 'disputed'
+        and disputes.pool = coalesce(?, disputes.pool)"""
     found += [Problem(path, 1, "it is resolved but has no `ruling`; add one") for path in index.column(unruled, pool)]
     config = index.config
     if config.sealed_for and config.sealed_for != config.recipients_digest and not pool:

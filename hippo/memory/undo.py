@@ -16,6 +16,11 @@ from hippo.vault.names import link
 from hippo.vault.sealed import original_path
 from hippo.vault.values import Value
 
+# What a sleep only noticed in the notes stays in the log, so a run counts while it has anything else there.
+_LAST_RUN = """select run from readings where run like 'run-%' and (episode != '' or exists (select 1 from claims
+    where claims.read = readings.read and episode = ''
+    and json_extract(cast(data as text), '$[0][1]') in ('summary', 'ruling'))) order by read desc"""
+
 
 @dataclass(frozen=True)
 class Undone:
@@ -29,7 +34,7 @@ def undo(vault: Vault) -> Undone:
     with vault.store.exclusive():
         index = vault.index
         index.refresh()
-        run = index.one("select run from readings where run like 'run-%' order by read desc")
+        run = index.one(_LAST_RUN)
         if not run:
             raise HippoError("the chronicle holds no sleep of this hippo's to undo")
         change, returned = vault.change(f"undo({vault.config.human}): {run}"), 0

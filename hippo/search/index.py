@@ -2,39 +2,50 @@
 
 import hashlib
 import sqlite3
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from hippo.errors import Invalid
-from hippo.search.rows import LOOKUPS, TABLES, Rows
-from hippo.search.terms import terms
-from hippo.store.folder import UNSETTLED
-from hippo.store.journal import digest
+from hippo.search import postings
+from hippo.search.tables import LOOKUPS, TABLES, VERSION
+from hippo.store.folder import UNSETTLED, digest
 from hippo.store.local import LocalStore
+from hippo.store.watch import Watcher
 from hippo.vault.config import Config
 from hippo.vault.names import fold, stem
 
-VERSION = 2  # raise it when the same files would give other rows
+if TYPE_CHECKING:
+    from hippo.search.rows import Rows
+
+Progress = Callable[[int, int], None]
+
 _PATIENCE = 300  # seconds
 _READ_ROLES = ("note", "inbox", "chronicle", "dispute", "pool", "page")
 _SCHEMA = [
     # `checked` is the digest that a note had when it was last seen to agree with the log.
     "create table files (path primary key, pool, role, stem, stamp, digest, size, checked) without rowid",
-    "create index files_stem on files (stem)",
     *(f"create table {name} ({columns})" for name, columns in TABLES.items() if name != "texts"),
     f"create table texts ({TABLES['texts']}, number integer primary key autoincrement)",
+    # These cost money or minutes to make, and do not depend on the rest, so they outlive a rebuild.
+    "create table if not exists vectors (model, digest, whole, parts, unique (model, digest))",
+    *postings.SCHEMA,
+]
+_INDEXES = [
     *(f"create index {name}_path on {name} (path)" for name in TABLES),
     *(f"create index lookup_{n} on {lookup}" for n, lookup in enumerate(LOOKUPS)),
-    "create virtual table words using fts5 (terms, tokenize = 'ascii')",
-    "create trigger forget_words after delete on texts begin delete from words where rowid = old.number; end",
 ]
 
 
 class Index:
     def __init__(self, store: LocalStore, config: Config, db: sqlite3.Connection) -> None:
         self.store, self.config, self.db = store, config, db
+        self.kept: dict[object, Any] = {}  # what searches have worked out, for as long as the index stays the same
+        self._state: object = None
+        self._watcher: Watcher | None = None
+        self._is_whole = False  # whether all that the watcher has reported is in the index
+        self._refreshes = 0
 
     @classmethod
     def open(cls, store: LocalStore, config: Config, cache: Path | None) -> "Index":
@@ -49,6 +60,10 @@ class Index:
                 except sqlite3.DatabaseError:
                     delete_index(store, cache)
         return cls(store, config, _connect(":memory:"))
+
+    def close(self) -> None:
+        self.db.close()
+        self._stop_watching()
 
     def copy(self, store: LocalStore) -> "Index":
         db = _connect(":memory:")
@@ -66,16 +81,61 @@ class Index:
 
     def refresh(self) -> None:
         """Re-read the files that changed."""
-        self._fit_config()
+        changed = self._watcher.changed() if self._watcher else None
+        was_whole, self._is_whole = self._is_whole, False
+        if self.one("pragma user_version") != self._mark:
+            self.rebuild(only_if_needed=True)
+        if changed is None or not was_whole:
+            self._watch()
+            self._scan()
+        else:
+            self.reread(dict.fromkeys(changed, UNSETTLED))
+        self._is_whole = True
+
+    def rebuild(self, progress: Progress | None = None, only_if_needed: bool = False) -> None:
+        """Read every file again. Other processes keep the old index until the new one is whole."""
+        with self.writing():
+            if only_if_needed and self.one("pragma user_version") == self._mark:
+                return
+            tables = (
+                "select name from sqlite_master where type = 'table' and name not like 'sqlite%' and name != 'vectors'"
+            )
+            for table in self.column(f"{tables} order by sql not like '%virtual%'"):
+                self.db.execute(f"drop table if exists {table}")
+            for statement in [*_SCHEMA, f"pragma user_version = {self._mark}"]:
+                self.db.execute(statement)
+            self._scan(progress)
+            for statement in _INDEXES:
+                self.db.execute(statement)
+
+    def _scan(self, progress: Progress | None = None) -> None:
         stamps, known = self.store.scan(), dict(self.rows("select path, stamp from files"))
         stale = {path: stamp for path, stamp in stamps.items() if stamp == UNSETTLED or known.get(path) != stamp}
-        self.reread(stale | dict.fromkeys(known.keys() - stamps.keys(), UNSETTLED))
+        self.reread(stale | dict.fromkeys(known.keys() - stamps.keys(), UNSETTLED), progress)
 
-    def reread(self, stamps: dict[str, str]) -> None:
+    def _watch(self) -> None:
+        """A process that asks again will go on asking. Where the system cannot watch, each call scans."""
+        self._refreshes += 1
+        try:
+            if self._refreshes == 2 and self.store.is_real:
+                self._watcher = Watcher(self.store.root)
+            if self._watcher:
+                self._watcher.start()
+        except OSError:
+            self._stop_watching()
+
+    def _stop_watching(self) -> None:
+        if self._watcher:
+            self._watcher.close()
+        self._watcher = None
+
+    def reread(self, stamps: dict[str, str], progress: Progress | None = None) -> None:
         if not stamps:
             return
+        from hippo.search.rows import Rows
+
         paths, lost = sorted(stamps), False
-        with self._transaction():
+        with self.writing():
             for start in range(0, len(paths), 200):
                 rows = Rows(self.config)
                 for path in paths[start : start + 200]:
@@ -83,6 +143,8 @@ class Index:
                 for table, values in rows.tables.items():
                     marks = ", ".join("?" * (TABLES[table].count(",") + 1))
                     self.db.executemany(f"insert into {table} ({TABLES[table]}) values ({marks})", values)
+                if progress:
+                    progress(min(start + 200, len(paths)), len(paths))
         if lost:
             self.purge()
 
@@ -99,23 +161,51 @@ class Index:
         return bool(self.one("pragma user_version") == self._mark)
 
     def purge(self) -> None:
-        """Leave no trace of deleted rows: not in the word lists, in free pages, or in the write-ahead log."""
-        self.db.executescript("insert into words (words) values ('optimize'); vacuum; pragma wal_checkpoint(truncate)")
+        """Leave no trace of deleted rows: not in the word lists, the vectors, free pages, or the write-ahead log."""
+        self.catch_up_words()
+        self.db.execute("delete from vectors where digest not in (select digest from texts)")
+        self.db.executescript("vacuum; pragma wal_checkpoint(truncate)")
 
     def mark_checked(self, notes: Iterable[tuple[str, bytes | None]]) -> None:
-        with self._transaction():
+        with self.writing():
             self.db.executemany("update files set checked = ? where path = ?", [(digest(d), p) for p, d in notes])
 
     def catch_up_words(self) -> None:
-        """Texts are split into terms only when needed, since most that enter the inbox leave it unsearched."""
-        fresh = "from texts where number > coalesce((select rowid from words order by rowid desc limit 1), 0)"
-        if self.one(f"select 1 {fresh} limit 1"):
-            with self._transaction():
-                texts = self.db.execute(f"select number, text, also {fresh} order by number")
-                rows = ((number, " ".join(terms(f"{text}\n{also}"))) for number, text, also in texts)
-                self.db.executemany("insert into words (rowid, terms) values (?, ?)", rows)
+        if postings.are_behind(self.db):
+            with self.writing():
+                postings.catch_up(self.db)
 
-    def _reread(self, path: str, stamp: str, rows: Rows) -> bool:
+    @contextmanager
+    def searching(self) -> Iterator[None]:
+        """One steady view, whatever other processes write meanwhile."""
+        if self.db.in_transaction:
+            yield
+            return
+        try:
+            while True:
+                self.db.execute("begin")
+                behind, state = postings.are_behind(self.db), (self.one("pragma data_version"), self.db.total_changes)
+                if not behind:
+                    break
+                self.db.commit()
+                self.catch_up_words()
+            if state != self._state:
+                self._state, self.kept = state, {}
+            yield
+        finally:
+            with suppress(sqlite3.Error):
+                self.db.rollback()
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        if self.db.in_transaction:
+            yield
+            return
+        self.db.execute("begin immediate")
+        with self.db:
+            yield
+
+    def _reread(self, path: str, stamp: str, rows: "Rows") -> bool:
         """Whether the chronicle lost words, as it does when something is redacted or forgotten, here or elsewhere."""
         place = self.config.locate(path)
         known = self.db.execute("select digest, size, checked from files where path = ?", (path,)).fetchone()
@@ -149,24 +239,11 @@ class Index:
         basis = repr((VERSION, config.types, config.folders, config.handbook, str(config.zone), config.human))
         return int.from_bytes(hashlib.sha256(basis.encode()).digest()[:4]) >> 1 or 1
 
-    def _fit_config(self) -> None:
-        """Start again if the rows were made by other code, or under a config that reads the files differently."""
-        mark = self._mark
-        if self.one("pragma user_version") == mark:
-            return
-        with self._transaction():
-            if self.one("pragma user_version") != mark:
-                tables = "select name from sqlite_master where type = 'table' and name not like 'sqlite%'"
-                for table in self.column(f"{tables} order by sql not like '%virtual%'"):
-                    self.db.execute(f"drop table if exists {table}")
-                for statement in [*_SCHEMA, f"pragma user_version = {mark}"]:
-                    self.db.execute(statement)
 
-    @contextmanager
-    def _transaction(self) -> Iterator[None]:
-        self.db.execute("begin immediate")
-        with self.db:
-            yield
+def is_damage(error: sqlite3.Error) -> bool:
+    """As against a disk that is full, busy or read-only."""
+    damage = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CONSTRAINT)
+    return getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF in damage
 
 
 def _file(store: LocalStore, cache: Path) -> Path:

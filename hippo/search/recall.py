@@ -1,13 +1,21 @@
-"""Keyword search over notes, episodes and other Markdown."""
+"""From a ranking to hits: no near-copies, and within a budget of tokens."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
+from hippo.search.filter import Filter
 from hippo.search.index import Index
-from hippo.search.terms import key_terms, terms
+from hippo.search.rank import Ranked, Ranking
+from hippo.search.terms import BREAK, terms
 
-MAX_QUERY_TERMS = 256
-EXCERPT = 1200  # characters of a note or page
+if TYPE_CHECKING:
+    from hippo.search.semantic import Meaning
+
+TOKENS_A_HIT = 400
+LEAST_BUDGET = 3000  # the default always has room for one whole remembered episode
+LEAST_TOKENS = 30  # of a hit, below which it is left out
+ALIKE = 0.8
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,48 +28,81 @@ class Hit:
     ref: str | None = None
     agent: str | None = None
     at: str | None = None
+    status: str | None = None  # of the fact that it states: canon, rumor, disputed or superseded
 
 
 def search(
-    index: Index,
-    query: str,
-    pools: Sequence[str],
-    limit: int,
-    types: Sequence[str] = (),
-    since: str | None = None,
-    until: str | None = None,
-    waiting: bool = False,
+    index: Index, query: str, only: Filter, limit: int, budget: int | None = None, meaning: "Meaning | None" = None
 ) -> list[Hit]:
-    """The best matches by BM25. A period selects episodes, since only they have a time."""
-    wanted = (key_terms(query) or terms(query))[:MAX_QUERY_TERMS]
-    if not wanted:
-        return []
-    index.catch_up_words()
-    conditions, args = ["words match ?"], [" OR ".join(f'"{term}"' for term in wanted)]
-    for column, values in (("pool", pools), ("type", types)):
-        if values:
-            conditions.append(f"{column} in ({', '.join('?' * len(values))})")
-            args += values
-    for condition, bound in (("at >= ?", since), ("at <= ?", until)):
-        if bound:
-            conditions.append(condition)
-            args.append(bound)
-    if waiting:
-        conditions.append("path in (select path from episodes where waiting)")
-    sql = f"""select type, id, path, text, -bm25(words) as score, ref, agent, at
-        from words cross join texts on number = words.rowid
-        where {" and ".join(conditions)} order by score desc, at desc, path, id limit ?"""
+    with index.searching():
+        ranking = Ranking(index, query, only, meaning)
+        chosen = best(ranking, limit)
+    budget = budget or max(LEAST_BUDGET, TOKENS_A_HIT * limit)
+    chosen = chosen[: max(1, budget // LEAST_TOKENS)]
+    shares = _shares([tokens(ranked.text.text) for ranked in chosen], budget)
     return [
-        Hit(kind, id, path, text if kind == "episode" else _excerpt(text, set(wanted)), score, *source)
-        for kind, id, path, text, score, *source in index.rows(sql, *args, limit)
+        Hit(
+            text.type,
+            text.id,
+            text.path,
+            _excerpt(text.text, share, set(ranking.terms)),
+            round(score, 6),
+            *text[6:9],
+            status,
+        )
+        for (score, text, status), share in zip(chosen, shares, strict=True)
     ]
 
 
-def _excerpt(text: str, wanted: set[str]) -> str:
-    """A long text's first line, and then its lines from the one that matches best."""
-    if len(text) <= EXCERPT:
+def best(ranking: Ranking, limit: int) -> list[Ranked]:
+    """A copy is dropped. A near-copy, which may differ in just the figure that matters, comes after all else."""
+    for depth in (limit + limit // 2, 25 * limit):
+        ranked = ranking.ranked(depth)
+        distinct, alike = list[Ranked](), list[Ranked]()
+        for item, is_alike in _compared(ranked):
+            (alike if is_alike else distinct).append(item)
+            if len(distinct) == limit:
+                return distinct
+        if len(ranked) < depth or limit > 100:
+            break
+    floor = distinct[-1].score if distinct else 0
+    return (distinct + [item._replace(score=min(item.score, floor)) for item in alike])[:limit]
+
+
+def _compared(ranked: list[Ranked]) -> Iterator[tuple[Ranked, bool]]:
+    seen, bags = set[object](), list[set[str]]()
+    for item in ranked:
+        text = item.text
+        key = " ".join(text.text.lower().split()).rstrip(".!") if text.type == "episode" else (text.path, text.id)
+        if key not in seen:
+            seen.add(key)
+            bag = set(text.terms.rpartition(BREAK)[0].split()) if text.type == "episode" else set()
+            is_alike = any(len(bag & other) > ALIKE * len(bag | other) - 1 and len(bag) > 4 for other in bags[:100])
+            bags += [] if is_alike else [bag]
+            yield item, is_alike
+
+
+def tokens(text: str) -> int:
+    """About what a model counts: four bytes each, which also fits the scripts that take more."""
+    return -(-len(text.encode()) // 4)
+
+
+def _shares(sizes: list[int], budget: int) -> list[int]:
+    """Short texts stay whole, and the long ones share what is left."""
+    for n, size in enumerate(sorted(sizes)):
+        if size > (fair := budget // (len(sizes) - n)):
+            return [min(size, fair) for size in sizes]
+        budget -= size
+    return sizes
+
+
+def _excerpt(text: str, share: int, wanted: set[str]) -> str:
+    """The part of a text that matches best, if not all of it fits."""
+    if tokens(text) <= share:
         return text
-    lines = [line[start : start + EXCERPT] for line in text.split("\n") for start in range(0, len(line), EXCERPT)]
-    best = max(range(len(lines)), key=lambda n: len(wanted.intersection(terms(lines[n]))))
-    head = f"{lines[0][:100]}\n…\n" if best else ""
-    return head + "\n".join(lines[best : best + EXCERPT])[:EXCERPT] + "…"
+    width = max(1, len(text) * (share - 2) // tokens(text))
+    starts = range(0, len(text) - width // 2, max(1, width // 3))
+    start = max(starts, key=lambda start: len(wanted.intersection(terms(text[start : start + width]))))
+    start = start and (text.find(" ", start, start + 20) + 1 or start)
+    part = text[start:].encode()[: max(0, 4 * share - 6)].decode(errors="ignore")
+    return f"{'…' * bool(start)}{part}{'…' * (start + len(part) < len(text))}"

@@ -1,6 +1,9 @@
-"""The index's tables, and the rows that each kind of file puts in them."""
+"""The rows that each kind of file puts in the index."""
 
+import hashlib
 from collections import defaultdict
+from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 import orjson
@@ -11,48 +14,18 @@ from hippo.vault.chronicle import Reading, parse_day, remarks
 from hippo.vault.config import Config, Place
 from hippo.vault.credentials import masked
 from hippo.vault.dispute import parse_dispute
-from hippo.vault.document import decode
+from hippo.vault.document import decode, parse_document, with_keys
 from hippo.vault.episode import MAX_EPISODE_BYTES, Episode, parse_episode
 from hippo.vault.fact import MASK
-from hippo.vault.markdown import without_comments
-from hippo.vault.names import field_name, fold, stem
-from hippo.vault.note import Note, is_tidy, parse_note
+from hippo.vault.markdown import sections, without_comments
+from hippo.vault.names import field_name, fold, stem, tag_key
+from hippo.vault.note import Note, is_tidy, parse_note, split_tags
 from hippo.vault.pool import parse_members
 from hippo.vault.sealed import secret_values
 from hippo.vault.times import now
 from hippo.vault.values import shown
 
 MAX_NOTE_BYTES = 16 * 2**20
-
-# Every table starts with the path of the file that its rows came from. `entity` is a folded slug.
-TABLES = {
-    "problems": "path, line, message",
-    "notes": "path, pool, entity, slug, type, title, id, status, readable, tidy, outdated",
-    "names": "path, pool, name, rank",  # with no rank: one word of a longer name
-    "facts": "path, pool, field, value, status, author, at",
-    "links": "path, pool, rel, target",
-    "disputes": "path, pool, entity, field, open, ruling",
-    "episodes": "path, pool, id, key, at, waiting, has_facts, secret",
-    "forgotten": "path, pool, id, key",
-    "readings": "path, pool, episode, curator, run, read, data",
-    "claims": "path, pool, entity, episode, read, data",
-    "texts": "path, pool, type, id, text, ref, agent, at, also",
-}
-LOOKUPS = [
-    "notes (pool, type)",
-    "notes (pool, entity)",
-    "names (pool, name)",
-    "links (target)",
-    "disputes (entity)",
-    "episodes (id)",
-    "episodes (key)",
-    "episodes (pool, at) where waiting",
-    "forgotten (key)",
-    "forgotten (id)",
-    "readings (episode)",
-    "readings (read)",
-    "claims (entity)",
-]
 
 
 class Rows:
@@ -92,7 +65,21 @@ class Rows:
                 self._page(path, place.pool, decode(data).strip())
 
     def _page(self, path: str, pool: str, text: str) -> None:
-        self.tables["texts"].append((path, pool, "page", stem(path), masked(text), None, None, None, stem(path)))
+        tags: tuple[str, ...] = ()
+        with suppress(Invalid):
+            tags = split_tags(with_keys(parse_document(text.encode()).meta, ["tags"]).get("tags"))
+        for heading, section in sections(masked(text)):
+            self._text(
+                path, pool, "page", stem(path) + f"#{heading}" * bool(heading), section, f"{stem(path)} {heading}", tags
+            )
+
+    def _text(
+        self, path: str, pool: str, kind: str, id: str, text: str, also: str, tags: Iterable[str], *source: str | None
+    ) -> None:
+        """`also` is searched and not shown. The digest finds the text's vectors, wherever it moves."""
+        marks = f" {' '.join(map(tag_key, tags))} " if tags else ""
+        mark = hashlib.sha1(text.encode(), usedforsecurity=False).digest()[:12]
+        self.tables["texts"].append((path, pool, kind, id, text, *(source or (None,) * 3), also, marks, mark))
 
     def _problem(self, problem: Problem) -> None:
         self.tables["problems"].append((problem.path, problem.line, problem.message))
@@ -115,16 +102,19 @@ class Rows:
         also = [*note.aliases, *note.tags]
         for name, fact in note.facts.items():
             value = MASK if name in hidden else fact.text
-            self.tables["facts"].append((path, pool, name, value, fact.status, fact.by, fact.at))
+            self.tables["facts"].append(
+                (path, pool, name, value, fact.status, fact.by or self.config.human, fact.at, " ".join(fact.src))
+            )
             if fact.status != "retconned":
                 lines.append(f"{name}: {value}" + ("" if fact.status == "canon" else f" ({fact.status})"))
                 also += fact.keywords
         self.tables["links"] += [(path, pool, *relation.key) for relation in note.relations]
         lines += [f"{key}: {note.text(key)}" for key in ("status", "owner", "deadline", "lane") if note.text(key)]
         lines += [relation.line[2:] for relation in note.relations]
-        lines += [note.body.region("objectives"), without_comments(note.body.prose).removeprefix("## Notes").strip()]
-        text = masked("\n".join(filter(None, lines)))
-        self.tables["texts"].append((path, pool, note.type, slug, text, None, None, None, " ".join(also)))
+        prose = sections(masked(without_comments(note.body.prose).removeprefix("## Notes").strip()))
+        lines += [note.body.region("objectives"), *(text for _, text in prose[:1])]
+        for text in ["\n".join(filter(None, lines)), *(f"{note.title}\n{text}" for _, text in prose[1:])]:
+            self._text(path, pool, note.type, slug, masked(text), " ".join(also), note.tags)
 
     def _episode(self, path: str, pool: str, episode: Episode, waiting: bool) -> None:
         secret = episode.secret or (waiting and bool(secret_values(episode, self._may_be_secret)))
@@ -136,7 +126,7 @@ class Rows:
             also = " ".join([*episode.about, *episode.tags, *facts])
             source = (episode.ref or None, episode.agent, episode.at)
             text = episode.text if waiting else masked(episode.text)
-            self.tables["texts"].append((path, pool, "episode", episode.id, text, *source, also))
+            self._text(path, pool, "episode", episode.id, text, also, episode.tags, *source)
 
     def _may_be_secret(self, fact: dict[str, Any]) -> bool:
         return self.config.is_secret(None, field_name(fact["field"]))
@@ -159,4 +149,7 @@ class Rows:
         self.tables["readings"].append((path, pool, reading.episode, *reading[:3], summary))
         for claim in reading.claims:
             data = orjson.dumps([tuple(claim), head])
-            self.tables["claims"].append((path, pool, fold(claim.entity), reading.episode, reading.read, data))
+            said = claim.said if claim.op in ("set", "add") else None
+            self.tables["claims"].append(
+                (path, pool, fold(claim.entity), reading.episode, reading.read, claim.field, said, data)
+            )

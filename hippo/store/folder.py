@@ -1,5 +1,6 @@
 """The files of a vault on this machine. Paths are relative and use `/`."""
 
+import hashlib
 import os
 import time
 from collections.abc import Iterable, Iterator
@@ -7,12 +8,17 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from hippo.errors import HippoError, Invalid
+from hippo.store.watch import is_plain
 
 MAX_FILE_BYTES = 256 * 2**20
 UNSETTLED = ""  # the stamp of a file that could change again without its time changing
 
 _READ = os.O_RDONLY | sum(getattr(os, flag, 0) for flag in ("O_NOFOLLOW", "O_NONBLOCK", "O_BINARY"))
 _SYNC_EACH = 64  # past this many files, flushing the whole disk once is quicker
+
+
+def digest(data: bytes | None) -> str | None:
+    return None if data is None else hashlib.sha1(data, usedforsecurity=False).hexdigest()
 
 
 class Folder:
@@ -28,7 +34,7 @@ class Folder:
             with suppress(FileNotFoundError, NotADirectoryError), _readable(folder):
                 for entry in os.scandir(self._prefix + folder):
                     name = entry.name
-                    if name[0] == "." or name == "node_modules" or not name.isprintable():
+                    if name[0] == "." or name == "node_modules" or not is_plain(name):
                         continue
                     if entry.is_dir(follow_symlinks=False):
                         pending.append(f"{folder}{name}/")

@@ -114,17 +114,14 @@ class History:
         return {line[0]: line[2] for line in lines if line[1:2] == ["G"]}
 
     def holding(self, paths: Iterable[str], holds: Callable[[str, bytes], bool]) -> tuple[list[str], list[str]]:
-        """The versions of these files or folders that `holds`: the commits that first had one, and the blobs."""
-        listing = "".join(f"{path}\n" for path in paths)
-        if not listing or not self.git.head():
-            return [], []
+        """Of these files and all ever deleted, the versions that `holds`: their first commits, and the blobs."""
+        wanted = set(paths)
         options = ["--all", "--full-history", "-m", "--reverse", "--raw", "-z", "--no-renames", "--no-abbrev"]
-        log = self.git.run(
-            "--literal-pathspecs", "log", *options, "--format=%H", "--stdin", stdin=f"--\n{listing}".encode()
-        )
+        log = list(_raw(self.git.ask("log", *options, "--format=%H")))
+        wanted |= {change.path for _, changes in log for change in changes if not change.after.strip("0")}
         commits, blobs = dict[str, None](), dict[str, None]()
-        for commit, changes in _raw(log):
-            for change in changes:
+        for commit, changes in log:
+            for change in (change for change in changes if change.path in wanted):
                 if change.after not in blobs and (data := self.blob(change.after)) and holds(change.path, data):
                     blobs[change.after] = None
                     commits.update({} if change.before in blobs else {commit: None})

@@ -4,7 +4,6 @@ A change is staged in a folder of its own. Once `<id>.apply` exists it will happ
 When its files are in place that becomes `<id>.commit`, which keeps them from being taken for the human's edits.
 """
 
-import hashlib
 import os
 import shutil
 from dataclasses import dataclass
@@ -13,7 +12,7 @@ from pathlib import Path
 import orjson
 
 from hippo.errors import Invalid
-from hippo.store.folder import Folder
+from hippo.store.folder import Folder, digest
 from hippo.vault.change import Change
 from hippo.vault.episode import ulid
 
@@ -26,10 +25,6 @@ class Entry:
     trailers: dict[str, str]
     files: dict[str, tuple[str | None, str | None]]  # path -> its digest before and after
     mixed: list[str]  # paths that also hold uncommitted edits of the human's
-
-
-def digest(data: bytes | None) -> str | None:
-    return None if data is None else hashlib.sha1(data, usedforsecurity=False).hexdigest()
 
 
 class Journal:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from hippo.store.journal import digest
+from hippo.store.folder import digest
 from hippo.store.local import LocalStore
 from hippo.vault.change import Change
 

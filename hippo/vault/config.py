@@ -28,6 +28,7 @@ _ID = re.compile(r"[a-z0-9][a-z0-9-]{0,62}")
 _NOT_AGENTS = ("human", "curator", "unknown", "hippocampus")
 _SCAFFOLDING = ("readme.md", "agents.md", "claude.md")
 _FOLDERS = ("inbox", "chronicle", "disputes", "secrets", "pools")
+_CREDENTIALS = ("_password", "_passphrase", "_passcode", "_api_key", "_secret_key", "_private_key", "_access_token")
 _RECIPIENTS = ("recipient", "recipients")
 _RELATIONS = "member_of part_of located_in owns handles requires blocks involves works_at knows related_to"
 
@@ -114,11 +115,11 @@ class Config:
     def is_secret(self, note_type: str | None, name: str) -> bool:
         """Whether a field is secret on a note of this type, or of a type not known yet.
 
-        A password is one on any note. Only `number` is too common a word to carry over from one type to the rest.
+        A password or a key is one on any note. Only `number` is too common a word to be secret on every type.
         """
         if note_type in self.types and name == "number":
             return name in self.types[note_type].secret_fields
-        return name in self._secret_fields
+        return name in self._secret_fields or f"_{name}".endswith(_CREDENTIALS)
 
     def root(self, pool: str) -> str:
         return f"{self.folders['pools']}/{pool}/" if pool else ""

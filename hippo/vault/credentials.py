@@ -4,6 +4,9 @@ import re
 
 REDACTED = "[redacted]"
 
+_SECRET_WORD = (
+    r"pass(?:word|phrase|code)|api[ _-]?key|(?:secret|private)[ _](?:access[ _])?key|(?:access|auth|api)[ _]token"
+)
 _TOKENS = [
     r"gh[pousr]_[A-Za-z0-9]{30,}",  # GitHub
     r"github_pat_\w{30,}",
@@ -25,15 +28,18 @@ _TOKENS = [
 _SHAPES = [
     rf"(?<![A-Za-z0-9])({'|'.join(_TOKENS)})",
     r"(-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?s:.*?)(?:-----END [A-Z0-9 ]+-----|\Z))",
-    r"://[^\s/:@]{1,100}:(?![$<{*%]|(?i:pass(?:word)?|secret|pwd?|token|x+|postgres)@)([^\s/@]{3,200})@",
+    r"://[^\s/:@?#]{0,100}:(?![$<{*%]|(?i:pass(?:word)?|secret|pwd?|token|x+|postgres)@)([^\s/@?#]{3,200})@",
     r"\b(?i:bearer) ((?=[\w.~+/-]{0,200}\d)[\w.~+/-]{24,})",
-    # The word must stand right before a value that is no ordinary word.
-    r"(?i:pass(?:word|phrase|code)|api[ _-]?key|secret[ _](?:access[ _])?key|iban|(?:card|document|passport)[ _]number)"
-    r"[\"']?(?: is(?: now)?:?| ?=|::?) ?[\"'`]?(?![$<{]|secret://)"
-    r"((?=[^\s\"'`]{0,100}\d)(?:[A-Z0-9]{4}(?: [A-Z0-9]{2,4}\b){2,8}|[^\s\"'`]{5,200}[^\s\"'`.,;)]))",
+    # After such a word, a value that is no ordinary word, measure, link or placeholder.
+    rf"(?i:{_SECRET_WORD}|iban|(?:card|document|passport)[ _]number)"
+    r"(?: (?:for|of|to|on)(?: [\w'-]{1,20}){1,3}?)?[\"'*_`]{0,3}(?: +is(?: +now)?:?| ?=|::?)[*_]{0,2} *[\"'`]?"
+    r"(?![$<{]|\w+://|\d+-[a-z]+s?\b(?!-)|1Password|see\b)"
+    r"((?:[A-Z0-9]{4}(?: [A-Z0-9]{2,4}\b){2,8}|(?=[^\s\"'`]{0,100}(?:\d|-\w+-))[^\s\"'`]{5,200}[^\s\"'`.,;)]))",
 ]
 _CREDENTIAL = re.compile("|".join(_SHAPES), re.ASCII)
-_SIGN = re.compile(r"[!-~]{16}|-----BEGIN|://|ass(?:word|phrase|code)|ASS|umber|UMBER|[Kk]ey|KEY|IBAN|[Ii]ban")
+_SIGN = re.compile(
+    r"[!-~]{16}|-----BEGIN|://|ass(?:word|phrase|code)|ASS|umber|UMBER|[Kk]ey|KEY|oken|OKEN|IBAN|[Ii]ban"
+)
 
 
 def credentials(text: str) -> list[str]:

@@ -32,6 +32,24 @@ def without_comments(text: str) -> str:
     return re.sub(r"<!--.*?(?:-->|\Z)|%%.*?(?:%%|\Z)", "", text, flags=re.DOTALL).strip()
 
 
+def sections(text: str, size: int = 1500) -> list[tuple[str, str]]:
+    """A long text in parts of about `size` characters at most, each with its heading. Cuts fall at headings first."""
+    if len(text) <= size:
+        return [("", text)] if text else []
+    parts, heading = list[tuple[str, str]](), ""
+    for section in re.split(r"(?m)^(?=#{1,6} +\S)", text):
+        heading = section.partition("\n")[0].strip("# ")[:200] if section.startswith("#") else heading
+        start = 0
+        while start < len(section):
+            end = len(section)
+            if end - start > size:
+                cuts = (section.rfind(gap, start + size // 3, start + size) for gap in ("\n\n", "\n", ". ", " "))
+                end = next((cut + 1 for cut in cuts if cut > 0), start + size)
+            parts += [(heading, part)] if (part := section[start:end].strip()) else []
+            start = end
+    return parts
+
+
 class Region(NamedTuple):
     start: int
     end: int

@@ -25,6 +25,11 @@ def fold(text: str) -> str:
     return unicodedata.normalize("NFC", bare).lower()
 
 
+def is_unspaced(char: str) -> bool:
+    """Whether a character is of a script that is written without spaces."""
+    return any(UNSPACED[n] <= char <= UNSPACED[n + 2] for n in range(0, len(UNSPACED), 3))
+
+
 @cache
 def _patterns() -> tuple[re.Pattern[str], re.Pattern[str]]:
     """Words, and the words of a name. Python's \\w lacks the marks that Indic scripts and Thai are written with."""
@@ -90,6 +95,10 @@ def unlink(reference: str) -> str:
     if not match:
         return reference.strip()
     return re.split(r"[#|]", match[1])[0].rpartition("/")[2].strip().removesuffix(".md")
+
+
+def tag_key(tag: str) -> str:
+    return "-".join(fold(tag).lstrip("#").split())
 
 
 def link(slug: str) -> str:

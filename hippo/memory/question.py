@@ -1,0 +1,67 @@
+"""What a question asks about, and what kind of answer it wants."""
+
+import re
+from collections import Counter
+
+from hippo.search.corpus import shared
+from hippo.search.terms import NAME, STOP_WORDS, indexed, key_terms, one_slip_apart
+
+# Words that shape a question and say nothing of its subject.
+_FRAMING = set(
+    key_terms("much many long often current currently now latest still tell know please name kind type sort go get use")
+)
+_VERB = r"(?:is|are|was|were|do|does|did|has|have|will|should|can)\b"
+_KIND = rf"(?i)\b(?:which|what|how many)((?: (?!{_VERB})[a-z-]+){{1,3}})(?= {_VERB})|\b(?:which|what) ([a-z-]+)"
+_ASKS = r"[?？؟]|(?i:\b(?:wh(?:at|ich|om?|ose|en|ere|y)|how)\b)"
+_WANTS = {
+    "time": r"\bwhen\b|\b(?:what|which) (?:date|day|time|month|year)\b|\bdate\b|\bhow late\b",
+    "figure": r"\bhow (?:much|many|long|big|old|large|high)\b"
+    r"|\b(?:price|cost|rate|fee|budget|percentage|port|limit|version|number)\b",
+    "person": r"^who\b|\bwhom\b",
+    "place": r"\bwhere\b",
+}
+
+
+class Question:
+    def __init__(self, text: str) -> None:
+        self.text = text = text[:1000]
+        self.counts = Counter(indexed(text).split())
+        terms = key_terms(text)
+        self.terms = [term for term in terms if term not in _FRAMING or self.counts[term] > 1] or terms
+        self.is_asked = bool(re.search(_ASKS, text))  # and not just some words
+        self.wants = next((kind for kind, pattern in _WANTS.items() if re.search(pattern, text, re.IGNORECASE)), "")
+        self.names: list[str] = []
+        for word in re.finditer(rf"(?<![\w-]){NAME}|[\w-]*\d[\w-]*|\w+(?:_\w+)+", text):
+            before = text[: word.start()]
+            if name := _name(word[0], starts=not before.strip(" \"'¿") or before.endswith(". ")):
+                self.names.append(name)
+        self.named = set(key_terms(" ".join(self.names)))
+        # In "which city", the answer is a city and need not say so.
+        kind = set(key_terms(match[1] or match[2])) - self.named if (match := re.search(_KIND, text)) else set()
+        self.kind: set[str] = kind if kind < set(self.terms) else set()
+
+    def found_in(self, terms: set[str]) -> set[str]:
+        """Those of its terms that are among these. A name must be exact; another word may be in any form."""
+        return {
+            term
+            for term in self.terms
+            if term in terms or (term not in self.named and any(_is_form(term, other) for other in terms))
+        }
+
+
+def _name(text: str, starts: bool) -> str:
+    """Any word has a capital at the start of a sentence."""
+    text = text.partition(" ")[2] if starts and not any(map(str.isdigit, text)) else text
+    text = re.sub(r"['’]s?$", "", text)
+    return "" if text.lower() in STOP_WORDS else text
+
+
+def _is_form(term: str, other: str) -> bool:
+    if len(term) < 5 or len(other) < 5 or term[0] != other[0] or not term.isalpha():
+        return False
+    same = shared(term, other)
+    return (
+        same >= 0.75
+        or (same >= 0.6 and (term.startswith(other) or other.startswith(term)))
+        or (len(term) > 5 and one_slip_apart(term, other[: len(term) + 1]))
+    )

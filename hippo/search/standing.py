@@ -1,0 +1,38 @@
+"""Whether what a text says is still so."""
+
+from collections.abc import Iterable, Sequence
+
+from hippo.search.corpus import Text
+from hippo.search.index import Index
+from hippo.search.terms import key_terms
+
+_ORDER = ("disputed", "rumor", "canon", "superseded")
+_OF_EPISODES = """select number, claims.field, said, value, facts.status, instr(sources, texts.id) from texts
+    cross join claims on claims.episode = texts.id and claims.pool = texts.pool
+    cross join notes on notes.pool = claims.pool and notes.entity = claims.entity
+    left join facts on facts.path = notes.path and facts.field = claims.field
+    where number in ({}) and said is not null
+    and claims.read = (select max(read) from readings where episode = claims.episode and pool = claims.pool)"""
+
+
+def statuses(index: Index, texts: Iterable[Text], wanted: Sequence[str]) -> dict[int, str]:
+    """For each text, the standing of its fact that the question is most about; empty where it states none."""
+    texts, facts = list(texts), dict[int, list[tuple[str, str]]]()
+    episodes = ", ".join(str(text.number) for text in texts if text.type == "episode")
+    for number, field, said, value, status, is_source in index.rows(
+        _OF_EPISODES.format("select value from json_each(?)"), f"[{episodes}]"
+    ):
+        stands = status == "disputed" or (status in ("canon", "rumor") and (is_source or said == value))
+        facts.setdefault(number, []).append((f"{field} {said}", status if stands else "superseded"))
+    for text in texts:
+        if text.type not in ("episode", "page"):
+            rows = "select field || ' ' || value, status from facts where path = ? and status != 'retconned' limit 200"
+            facts[text.number] = index.rows(rows, text.path)
+    return {text.number: _closest(facts.get(text.number, []), set(wanted), text.type == "episode") for text in texts}
+
+
+def _closest(facts: list[tuple[str, str]], wanted: set[str], is_episode: bool) -> str:
+    if len({status for _, status in facts}) < 2:
+        return facts[0][1] if facts else ""
+    order = _ORDER if is_episode else ("canon", "disputed", "rumor")
+    return max(facts, key=lambda fact: (len(wanted.intersection(key_terms(fact[0]))), -order.index(fact[1])))[1]
