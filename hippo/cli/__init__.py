@@ -20,7 +20,9 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     gc.set_threshold(100_000)  # a big sleep makes millions of records, and no cycles to collect
-    sys.exit(run(sys.argv[1:]))
+    code = run(sys.argv[1:])
+    gc.freeze()  # the last collection would take a tenth of a short command's time
+    sys.exit(code)
 
 
 def run(args: list[str]) -> int:

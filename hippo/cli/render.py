@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import sys
-import textwrap
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
+
+import click
 
 from hippo.cli.app import say, warn
 from hippo.vault.names import counted
@@ -72,7 +73,7 @@ def report(result: Report) -> None:
         tokens = f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out"
         say(f"  {result.curator}: {counted(usage.calls, 'call')}, {tokens}, {cost if usage.calls else 'no cost'}.")
     else:
-        say(textwrap.fill(_NO_MODEL, 100, initial_indent="  ", subsequent_indent="  ", break_on_hyphens=False))
+        say(click.wrap_text(_NO_MODEL, 100, "  ", "  "))
 
 
 def _learned(line: Learned) -> str:
@@ -100,7 +101,7 @@ def hits(found: list[Hit]) -> None:
     for hit in found:
         source = f"{hit.at[:10]} · {hit.agent} · {hit.id}" if hit.at else f"{hit.type} · {hit.path}"
         say(source + f" · {hit.status}" * bool(hit.status), "cyan")
-        say(textwrap.indent(hit.text, "  ") + "\n")
+        say("".join(f"  {line}\n" for line in hit.text.split("\n")))
 
 
 def answer(result: Answer) -> None:

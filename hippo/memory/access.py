@@ -8,7 +8,6 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from hippo.errors import HippoError, IndexDamaged, ModelUnavailable, Refused
-from hippo.policy import Before, check, grants_rights
 from hippo.secrets import Keys
 from hippo.settings import Settings
 from hippo.store.folder import UNSETTLED
@@ -16,7 +15,6 @@ from hippo.store.local import LocalStore
 from hippo.vault.change import AGENT, HUMAN, Change
 from hippo.vault.config import CONFIG, SHARED, Config, parse_config, pool_name
 from hippo.vault.episode import Episode, ulid
-from hippo.vault.note import refuse_leak
 from hippo.vault.pool import parse_members, pool_path
 
 if TYPE_CHECKING:
@@ -130,11 +128,16 @@ class Vault:
         return list(dict.fromkeys([pool, SHARED]))
 
     def permit(self, change: Change) -> None:
+        from hippo.policy import Before, check
+
         if violations := check(change.actor, change.edits, Before(self.config, self.store.read, self.is_chronicled)):
             raise Refused("; ".join(f"{path}: {rule}" for path, rule in violations[:3]))
 
     def save(self, change: Change) -> None:
         """Check a change against the policy, write it, and bring the index up to it."""
+        from hippo.policy import grants_rights
+        from hippo.vault.note import refuse_leak
+
         if change.edits:
             self.permit(change)
             for path, edit in change.edits.items() if change.actor == HUMAN else ():

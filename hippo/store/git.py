@@ -3,7 +3,6 @@
 import os
 import re
 import shutil
-import tempfile
 import time
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
@@ -11,7 +10,6 @@ from functools import cached_property
 from pathlib import Path
 
 from hippo.errors import HippoError
-from hippo.vault.credentials import masked
 
 CURATOR_IDENTITY = ("Hippocampus", "hippocampus@users.noreply.github.com")
 FALLBACK_IDENTITY = ("hippo", "hippo@localhost")
@@ -48,6 +46,10 @@ class Git:
         network: bool = False,
         or_failure: bool = False,
     ) -> str:
+        import tempfile
+
+        from hippo.vault.credentials import masked
+
         if not self.installed:
             raise HippoError("git is not installed; install it, or use `hippo sleep --no-git`")
         import git

@@ -16,7 +16,6 @@ from hippo.store.remote import Remote, abandon_rebase
 from hippo.vault.change import BOOTSTRAP, CURATOR, HUMAN, Change
 from hippo.vault.config import CONFIG, parse_config
 from hippo.vault.episode import ulid
-from hippo.vault.note import refuse_leak
 from hippo.vault.times import instant
 
 WRITE_TIMEOUT = 600
@@ -154,6 +153,8 @@ class LocalStore:
         return [path for path in paths if path not in ours or not self.journal.holds(path, ours[path])]
 
     def _commit_edits(self, paths: set[str]) -> None:
+        from hippo.vault.note import refuse_leak
+
         if self.git and (paths := paths and paths & self.git.changed()):
             config = parse_config(self.read(CONFIG))
             for path in paths:

@@ -11,20 +11,21 @@ MONTHS = "january february march april may june july august september october no
 MONTH = rf"\b({'|'.join(MONTHS)}|{'|'.join(month[:3] for month in MONTHS)}|sept)\b\.?"
 DAY = r"(\d\d?)(?:st|nd|rd|th)?"
 
+# Patterns stay text, so that a command which compares no values does not compile them.
 _CURRENCIES = {"€": "eur", "£": "gbp", "$": "usd", "euro": "eur", "euros": "eur", "dollar": "usd", "dollars": "usd"}
 _MONEY = r"[€£$]|(?:eur|usd|gbp|chf|sek|nok|dkk|pln|czk|cad|aud|nzd|jpy|cny|inr|brl|euros?|dollars?)\b"
 _NUMBER = r"\d{1,3}(?: \d{3})+(?:[.,]\d+)?(?!\d)|\d+(?:[.,'’]\d+)*"
-_AMOUNT = re.compile(rf"(?:(?<![a-z])({_MONEY}) ?)?(?<![\d.,])({_NUMBER})(?: ?({_MONEY}|%|[a-z]+\b(?!\d)))?")
-_GROUPED = re.compile(r"([1-9]\d{0,2}([., '’])(?:\d{2,3}\2)*\d{3})(?:(?!\2)[.,](\d+))?")
+_AMOUNT = rf"(?:(?<![a-z])({_MONEY}) ?)?(?<![\d.,])({_NUMBER})(?: ?({_MONEY}|%|[a-z]+\b(?!\d)))?"
+_GROUPED = r"([1-9]\d{0,2}([., '’])(?:\d{2,3}\2)*\d{3})(?:(?!\2)[.,](\d+))?"
 _DATES = [
-    (re.compile(rf"\b{DAY}\.? (?:of )?{MONTH},? (\d{{4}})\b"), "dmy"),
-    (re.compile(rf"{MONTH} {DAY},? (\d{{4}})\b"), "mdy"),
-    (re.compile(r"(?<![\d.])(\d{4})[-/.年](\d\d?)[-/.月](\d\d?)(?![\d]|\.\d)日?"), "ymd"),
-    (re.compile(r"\b(\d\d?)\.(\d\d?)\.(\d{4})\b"), "dmy"),
-    (re.compile(r"\b(1[3-9]|[23]\d)/(\d\d?)/(\d{4})\b"), "dmy"),
-    (re.compile(r"\b(\d\d?)/(1[3-9]|[23]\d)/(\d{4})\b"), "mdy"),
+    (rf"\b{DAY}\.? (?:of )?{MONTH},? (\d{{4}})\b", "dmy"),
+    (rf"{MONTH} {DAY},? (\d{{4}})\b", "mdy"),
+    (r"(?<![\d.])(\d{4})[-/.年](\d\d?)[-/.月](\d\d?)(?![\d]|\.\d)日?", "ymd"),
+    (r"\b(\d\d?)\.(\d\d?)\.(\d{4})\b", "dmy"),
+    (r"\b(1[3-9]|[23]\d)/(\d\d?)/(\d{4})\b", "dmy"),
+    (r"\b(\d\d?)/(1[3-9]|[23]\d)/(\d{4})\b", "mdy"),
 ]
-_CLOCK = re.compile(r"(?<![\d:.])(\d\d?)(?:(?:[:.](\d\d))? ?([ap])\.?m\b\.?|:(\d\d)\b)")
+_CLOCK = r"(?<![\d:.])(\d\d?)(?:(?:[:.](\d\d))? ?([ap])\.?m\b\.?|:(\d\d)\b)"
 
 
 def shown(value: Value) -> str:
@@ -43,8 +44,8 @@ def canonical(text: str) -> str:
         return text
     if re.search(r"\d{4}", text):
         for pattern, order in _DATES:
-            text = pattern.sub(lambda match, order=order: _date(match, order), text)  # type: ignore[misc]
-    return _AMOUNT.sub(_amount, _CLOCK.sub(_clock, text))
+            text = re.sub(pattern, lambda match, order=order: _date(match, order), text)  # type: ignore[misc]
+    return re.sub(_AMOUNT, _amount, re.sub(_CLOCK, _clock, text))
 
 
 def month_number(name: str) -> int:
@@ -64,7 +65,7 @@ def _clock(match: re.Match[str]) -> str:
 def _amount(match: re.Match[str]) -> str:
     before, number, after = match.groups()
     money = before or (after and re.fullmatch(_MONEY, after))
-    grouped = _GROUPED.fullmatch(number)
+    grouped = re.fullmatch(_GROUPED, number)
     # 1.100 is a thousand and more only as money; 1.100 kg may be either, and stays as written.
     if grouped and (grouped[2] != "." or money or grouped[3]):
         number = re.sub(r"\D", "", grouped[1]) + (f".{grouped[3]}" if grouped[3] else "")
