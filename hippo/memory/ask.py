@@ -207,6 +207,8 @@ def _score(candidate: _Candidate, question: Question, required: set[str]) -> tup
     fit = min(1, (len(by_name) + len(implied - by_name)) / len(name)) if name else 0
     if not (fit >= 0.5 or by_hint) or unexplained & required or (asked - required and not (by_name or by_hint)):
         return None
+    if question.head and question.head <= unexplained:
+        return None
     loose = unexplained - question.kind
     if 4 * len(loose) > len(asked) or (unexplained and fit < 1 and not by_hint) or (loose and fit < 1):
         return None

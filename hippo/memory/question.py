@@ -12,6 +12,8 @@ _FRAMING = set(
 )
 _VERB = r"(?:is|are|was|were|do|does|did|has|have|will|should|can)\b"
 _KIND = rf"(?i)\b(?:which|what|how many)((?: (?!{_VERB})[a-z-]+){{1,3}})(?= {_VERB})|\b(?:which|what) ([a-z-]+)"
+_HEAD = r"(?i)^wh\w+(?: is| are| was| were|['’]s) (?:the ([a-z -]+?) of .*['’]s? .*|.*['’]s? ([a-z -]+?))[ ?]*$"
+_ANY_HEAD = set(key_terms("amount value figure size level cost price date day time number place location"))
 _ASKS = r"[?？؟]|(?i:\b(?:wh(?:at|ich|om?|ose|en|ere|y)|how)\b)"
 _WANTS = {
     "time": r"\bwhen\b|\b(?:what|which) (?:date|day|time|month|year)\b|\bdate\b|\bhow late\b",
@@ -39,6 +41,9 @@ class Question:
         # In "which city", the answer is a city and need not say so.
         kind = set(key_terms(match[1] or match[2])) - self.named if (match := re.search(_KIND, text)) else set()
         self.kind: set[str] = kind if kind < set(self.terms) else set()
+        # "The landlord's email" and "the email of the flat's landlord" ask for an email, and not for the landlord.
+        head = key_terms(match[1] or match[2]) if (match := re.search(_HEAD, text.strip())) else []
+        self.head = set() if _ANY_HEAD.intersection(head) else set(head) & set(self.terms) - self.named
 
     def found_in(self, terms: set[str]) -> set[str]:
         """Those of its terms that are among these. A name must be exact; another word may be in any form."""

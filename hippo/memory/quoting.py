@@ -109,7 +109,7 @@ class Quoting:
                 }
                 credit = {term: own[term] if term in found else 0.8 * context.get(term, 0) for term in own}
                 coverage, about = self._share(credit, question.terms), self._share(credit, asked)
-                if coverage >= 0.3 and about:
+                if coverage >= 0.3 and about and any([credit[term] for term in question.head] or [1]):
                     form = (
                         2.5 * self._fits(window)
                         - 0.9 * bool(question.kind - found)
@@ -133,6 +133,8 @@ class Quoting:
             novel = re.sub(
                 rf"\b(?:in|at) (?:the \w+ of )?{NAME}|(?:^|\. )(?:The|An?|Our|It|We|They|This|I)\b", "", novel
             )
+        if wants == "figure":  # not a time of day
+            novel = re.sub(r"\b\d\d?:\d\d\b|\b\d\d? ?[ap]m\b", "", novel)
         return bool(key_terms(novel) and re.search(_FITS.get(wants, ""), novel))
 
     def _is_part_of_a_name(self, text: str) -> bool:
