@@ -69,15 +69,16 @@ def commands():
 
 
 def in_process(vault, asked):
-    """In a process of its own, for its memory."""
+    """In a process of its own, for its peak memory, which Linux alone reports apart from its parent's."""
     script = f"""
+import re
 from hippo import Memory
 from benchmarks.search import p50
 memory, asked = Memory({str(vault)!r}), {asked!r}
 memory.recall("warm up"), memory.recall("warm up")
-print(f"recall {{p50(memory.recall, asked):.1f}} ms, ask {{p50(memory.ask, asked[:100]):.1f}} ms", end="")"""
-    run = timed(sys.executable, "-c", script, env={"PYTHONPATH": os.getcwd()})
-    return f"{run.output}, {run.megabytes:.0f} MB"
+print(f"recall {{p50(memory.recall, asked):.1f}} ms, ask {{p50(memory.ask, asked[:100]):.1f}} ms", end="")
+print(f", {{int(re.search('VmHWM:(.*)kB', open('/proc/self/status').read())[1]) >> 10}} MB", end="")"""
+    return timed(sys.executable, "-c", script, env={"PYTHONPATH": os.getcwd()}).output
 
 
 def large(count=100_000):

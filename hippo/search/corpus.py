@@ -35,22 +35,19 @@ class Text(NamedTuple):
 
 
 class Postings:
-    def __init__(self, corpus: "Corpus", blocks: list[tuple[int, bytes]]) -> None:
-        self._corpus, self._blocks = corpus, [(block, array("I", data)) for block, data in blocks]
+    def __init__(self, blocks: list[tuple[int, bytes]], texts: int, weights: "_Weights") -> None:
+        self._weights, self._blocks = weights, [(block, array("I", data)) for block, data in blocks]
         self.count = sum(len(entries) for _, entries in self._blocks)
+        self.idf = math.log(1 + (texts - self.count + 0.5) / (self.count + 0.5))
         self._all: Scores | None = None
-
-    @property
-    def idf(self) -> float:
-        return math.log(1 + (self._corpus.size - self.count + 0.5) / (self.count + 0.5))
 
     def weights(self, within: Collection[int] | None) -> Scores:
         """BM25's weight, before `idf`, for each text that has the term, or each of those `within`."""
         if within is not None and self._all is None and 8 * len(within) < self.count:
             return self._among(within)
         if self._all is None:
-            weight, self._all = self._corpus.weights, {}
-            self._corpus.kept += self.count
+            weight, self._all = self._weights, {}
+            weight.unpacked += self.count
             for block, entries in self._blocks:
                 base = block << BLOCK_BITS
                 self._all.update({base + (entry >> DETAIL_BITS): weight[entry & DETAIL] for entry in entries})
@@ -74,13 +71,13 @@ class Postings:
                 key = number % (1 << BLOCK_BITS)
                 place = bisect_left(entries, key << DETAIL_BITS)
                 if place < len(entries) and entries[place] >> DETAIL_BITS == key:
-                    found[number] = self._corpus.weights[entries[place] & DETAIL]
+                    found[number] = self._weights[entries[place] & DETAIL]
         return found
 
 
 class _Weights(dict[int, float]):
     def __init__(self, mean_length: float) -> None:
-        self.mean_length = mean_length
+        self.mean_length, self.unpacked = mean_length, 0
 
     def __missing__(self, detail: int) -> float:
         count, length = divmod(detail, 1 << LENGTH_BITS)
@@ -107,7 +104,7 @@ class Corpus:
     @classmethod
     def of(cls, index: Index, scopes: tuple[str, ...]) -> "Corpus":
         corpus: Corpus | None = index.kept.get(scopes)
-        if corpus is None or corpus.kept > MOST_KEPT:
+        if corpus is None or corpus.kept + corpus.weights.unpacked > MOST_KEPT:
             if len(index.kept) > 8:
                 index.kept.clear()
             corpus = index.kept[scopes] = cls(index, scopes)
@@ -129,7 +126,7 @@ class Corpus:
     def postings(self, term: str) -> Postings:
         if term not in self._postings:
             rows = f"select block, entries from postings where {self._in_scope} and term = ?"
-            self._postings[term] = found = Postings(self, self.index.rows(rows, *self.scopes, term))
+            self._postings[term] = found = Postings(self.index.rows(rows, *self.scopes, term), self.size, self.weights)
             self.kept += 10 + found.count // 20
         return self._postings[term]
 

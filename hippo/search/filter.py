@@ -33,7 +33,7 @@ class Filter(NamedTuple):
 
     def _conditions(self) -> Iterator[tuple[str, Sequence[str]]]:
         if set(self.types) - {"episode"}:
-            yield "type in ({0})", self.types
+            yield "type in ({0})" + " and type != 'episode'" * ("episode" not in self.types), self.types
         if self.agents:
             yield "(agent in ({0}) or path in (select path from facts where author in ({0})))", self.agents
         for tag in self.tags:

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 Progress = Callable[[int, int], None]
 
 _PATIENCE = 300  # seconds
+_READING_KB, _WRITING_KB = 16_000, 256_000  # of pages that SQLite may keep
 _READ_ROLES = ("note", "inbox", "chronicle", "dispute", "pool", "page")
 _SCHEMA = [
     # `checked` is the digest that a note had when it was last seen to agree with the log.
@@ -182,6 +183,7 @@ class Index:
             yield
             return
         try:
+            self.db.execute(f"pragma cache_size = -{_READING_KB}")
             while True:
                 self.db.execute("begin")
                 behind, state = postings.are_behind(self.db), (self.one("pragma data_version"), self.db.total_changes)
@@ -201,6 +203,7 @@ class Index:
         if self.db.in_transaction:
             yield
             return
+        self.db.execute(f"pragma cache_size = -{_WRITING_KB}")
         self.db.execute("begin immediate")
         with self.db:
             yield
@@ -263,7 +266,7 @@ def _whole_entries_follow(data: bytes, size: int) -> bool:
 def _connect(file: Path | str) -> sqlite3.Connection:
     db = sqlite3.connect(file, timeout=_PATIENCE, isolation_level=None, check_same_thread=False)
     try:
-        db.executescript("pragma journal_mode = wal; pragma synchronous = normal; pragma cache_size = -256000")
+        db.executescript("pragma journal_mode = wal; pragma synchronous = normal")
         db.execute("select count(*) from sqlite_master")
     except sqlite3.Error:
         db.close()

@@ -1,6 +1,6 @@
 """The index's tables."""
 
-VERSION = 5  # raise it when the same files would give other rows
+VERSION = 6  # raise it when the same files would give other rows
 
 # Every table starts with the path of the file that its rows came from. `entity` is a folded slug.
 TABLES = {
@@ -19,6 +19,7 @@ TABLES = {
 LOOKUPS = [
     "files (stem)",
     "texts (pool, at, id) where type = 'episode'",
+    "texts (pool, type) where type != 'episode'",
     "claims (episode)",
     "notes (pool, type)",
     "notes (pool, entity)",
