@@ -10,15 +10,19 @@ SERVERS = {"lmstudio": "http://localhost:1234/v1", "ollama": "http://localhost:1
 
 
 class Settings:
-    def __init__(self) -> None:
+    def __init__(self, dotenv: bool = True) -> None:
         self._shell = {name: value for name, value in os.environ.items() if value}
-        self._folder = _read(Path(".env"))
+        self._folder = _read(Path(".env")) if dotenv else {}
         chosen = self._shell.get("HIPPO_CONFIG_DIR") or self._folder.get("HIPPO_CONFIG_DIR")
         self.config_dir = Path(chosen or "~/.config/hippocampus").expanduser()
         self._values = _read(self.config_dir / "env") | self._folder | self._shell
 
     def get(self, name: str) -> str | None:
         return self._values.get(name)
+
+    def source(self, name: str) -> str | None:
+        places = {"the shell": self._shell, ".env": self._folder, str(self.config_dir / "env"): self._values}
+        return next((place for place, values in places.items() if name in values), None)
 
     def number(self, name: str, default: int) -> int:
         text = self._values.get(name, str(default)).strip()

@@ -1,12 +1,14 @@
 import os
 import shutil
+from contextlib import ExitStack
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from hippo import Memory
+from tests.mcp_client import Stdio
 from tests.model_server import ModelServer
-from tests.vaults import Vault
+from tests.vaults import HIPPO, Vault
 
 settings.register_profile(
     "quick", derandomize=True, deadline=None, database=None, max_examples=150, suppress_health_check=list(HealthCheck)
@@ -18,9 +20,9 @@ def isolate(patch, home):
     """Nothing of the real user's is read or written."""
     for name in list(os.environ):
         if (
-            name.startswith(("HIPPO_", "GIT_", "XDG_"))
+            name.startswith(("HIPPO_", "GIT_", "XDG_", "CLAUDE_", "CODEX_", "CLINE_", "GEMINI_"))
             or name.upper().endswith(("_API_KEY", "_PROXY"))
-            or name == "EMAIL"
+            or name in ("EMAIL", "APPDATA", "LOCALAPPDATA")
         ):
             patch.delenv(name)
     (home / "gitconfig").write_text("[user]\nname = Ada\nemail = ada@example.org\n")
@@ -49,6 +51,13 @@ def blank(tmp_path_factory):
 def vault(blank, tmp_path):
     """A new vault whose human is `ada`."""
     return Vault(shutil.copytree(blank, tmp_path / "vault"))
+
+
+@pytest.fixture
+def serve(vault):
+    """Starts `hippo serve` with these arguments, and gives a client."""
+    with ExitStack() as stack:
+        yield lambda *args, **options: stack.enter_context(Stdio([*HIPPO, "-v", vault.path, "serve", *args], **options))
 
 
 @pytest.fixture

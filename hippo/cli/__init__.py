@@ -7,11 +7,18 @@ import warnings
 
 import click
 
-from hippo.cli import daily, owner, secrets, upkeep
+from hippo.cli import agents, daily, machine, owner, secrets, upkeep
 from hippo.cli.app import app, warn
 from hippo.errors import HippoError
 
-for _command in (*daily.COMMANDS, *owner.COMMANDS, *upkeep.COMMANDS, secrets.secrets):
+for _command in (
+    *daily.COMMANDS,
+    *owner.COMMANDS,
+    *upkeep.COMMANDS,
+    *agents.COMMANDS,
+    *machine.COMMANDS,
+    secrets.secrets,
+):
     app.add_command(_command)
 
 

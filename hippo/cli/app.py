@@ -19,8 +19,9 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.option("-v", "--vault", metavar="DIR", help="The vault. Else HIPPO_VAULT, else the working folder.")
 @click.option("--no-index", is_flag=True, help="Search in memory and write no cache.")
+@click.option("--no-dotenv", is_flag=True, help="Do not read .env in the working folder.")
 @click.version_option(package_name="hippo", prog_name="hippo")
-def app(vault: str | None, no_index: bool) -> None:
+def app(vault: str | None, no_index: bool, no_dotenv: bool) -> None:
     """One memory for all your agents: Markdown notes in git.
 
     \b
@@ -37,7 +38,9 @@ def memory() -> "Memory":
 
     context = click.get_current_context()
     options = context.find_root().params
-    return context.with_resource(Memory(options["vault"], index=not options["no_index"]))
+    return context.with_resource(
+        Memory(options["vault"], index=not options["no_index"], dotenv=not options["no_dotenv"])
+    )
 
 
 def say(text: str = "", color: str | None = None, err: bool = False) -> None:

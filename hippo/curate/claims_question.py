@@ -38,7 +38,8 @@ entities: each person, organisation, place, thing or project that a claim is abo
 - Names that differ in a number or a surname are different things. When in doubt it is a new one.
 - For a new one, give a type, and as tags the domains that it belongs to.
 - aliases: other names that the episode gives for it.
-- Put a fact on the thing that it is about, not on whoever reported it. "I" is the episode's author.
+- Put a fact on the thing that it is about, not on whoever reported it. "I" is the episode's author or, after \
+"Name:", that speaker.
 
 facts: what is true now and worth knowing later, one value each.
 - quote: the words of the episode that state it, copied exactly.

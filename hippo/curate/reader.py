@@ -9,6 +9,7 @@ from hippo.curate.summaries_question import SummariesQuestion
 from hippo.errors import BadAnswer, ModelUnavailable
 from hippo.models import Model
 from hippo.search.shelf import Shelf
+from hippo.vault.config import Config
 from hippo.vault.episode import Episode
 from hippo.vault.note import Note
 
@@ -24,6 +25,9 @@ class ModelReader:
     @property
     def can_ask(self) -> bool:
         return not self.outage and self.model.usage.calls < self.max_calls
+
+    def may_read_secrets(self, config: Config) -> bool:
+        return self.model.is_local or config.remote_models
 
     def verdicts(self, shelf: Shelf, episodes: list[Episode]) -> dict[str, Verdict | BadAnswer]:
         """By episode id. One that is missing was not read, and has not failed either."""

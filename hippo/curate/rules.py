@@ -10,7 +10,7 @@ from hippo.curate.proposal import MAX_QUOTE, Proposal, Subject, Verdict
 from hippo.search.terms import STOP_WORDS
 from hippo.vault.catalog import Catalog
 from hippo.vault.config import Config
-from hippo.vault.episode import Episode
+from hippo.vault.episode import REPLY, Episode
 from hippo.vault.names import LINK, field_name, name_key, unlink
 from hippo.vault.times import local
 
@@ -55,7 +55,8 @@ _CHANGED = re.compile(r"^(?:new|current) ")
 
 def rules_verdict(episode: Episode, catalog: Catalog, config: Config) -> Verdict:
     reader = _Reader(episode, catalog, config)
-    return Verdict(NAME, [] if episode.kind == "question" else [*reader.fields(), *reader.statements()])
+    is_mute = episode.kind == "question" or REPLY in episode.tags
+    return Verdict(NAME, [] if is_mute else [*reader.fields(), *reader.statements()])
 
 
 class _Reader:

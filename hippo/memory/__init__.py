@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -10,7 +11,7 @@ from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
-from hippo.errors import HippoError, IndexDamaged
+from hippo.errors import HippoError, IndexDamaged, Refused
 from hippo.memory.access import Vault
 from hippo.settings import Settings
 from hippo.store.local import LocalStore
@@ -38,15 +39,29 @@ StrPath = str | os.PathLike[str]
 class Memory:
     """A vault, used as the human or, with `agent`, as that agent.
 
-    With no path it is `HIPPO_VAULT`, else the working folder. With `index=False` no cache is written.
-    Every method raises `HippoError` when it cannot do its job.
+    With no path it is `HIPPO_VAULT`, else the working folder. With `index=False` no cache is written, and with
+    `dotenv=False` the working folder's `.env` is not read. Every method raises `HippoError` when it cannot do its job.
     """
 
-    def __init__(self, path: StrPath | None = None, *, agent: str | None = None, index: bool = True) -> None:
-        settings = Settings()
-        self.path = Path(path or settings.get("HIPPO_VAULT") or ".").expanduser().resolve()
-        self._vault = Vault(LocalStore(self.path), settings, agent, cached=index)
+    def __init__(
+        self, path: StrPath | None = None, *, agent: str | None = None, index: bool = True, dotenv: bool = True
+    ) -> None:
+        self.settings = Settings(dotenv)
+        self.path = Path(path or self.settings.get("HIPPO_VAULT") or ".").expanduser().resolve()
+        self._vault = Vault(LocalStore(self.path), self.settings, agent, cached=index)
+        self.agent = self._vault.agent
         self._lock = threading.RLock()
+
+    def as_agent(self, agent: str) -> Self:
+        """The same open vault, used as an agent. An agent cannot become another, and none can be the human."""
+        name = self._vault.config.author(agent)
+        if name == self._vault.config.human:
+            raise Refused(f"{agent} is the human's id; give the agent an id of its own")
+        if self.agent not in (None, name):
+            raise Refused(f"this memory acts as the agent {self.agent}, and cannot act as {name}")
+        other = copy.copy(self)
+        other.agent = name
+        return other
 
     @classmethod
     def init(
@@ -249,6 +264,64 @@ class Memory:
         with self._open() as vault:
             return show_secrets(vault, name, field, pool) if name else list_secrets(vault, pool)
 
+    def is_member(self, agent: str) -> bool:
+        """Whether an agent has a party note."""
+        from hippo.memory.party import is_member
+
+        return self._read(lambda vault: is_member(vault, agent))
+
+    def digest(self, *, budget: int = 600) -> str:
+        """What matters now in the shared memory, in about `budget` tokens."""
+        from hippo.memory.digest import digest
+
+        return self._read(lambda vault: digest(vault, budget))
+
+    def keep_digest(self, file: StrPath, *, budget: int = 600, remove: bool = False) -> Path:
+        """Put the digest in a marked region of a file such as CLAUDE.md, and refresh it after each sleep."""
+        from hippo.memory.digest import keep_digest
+
+        with self._open() as vault:
+            return keep_digest(vault, Path(file).expanduser().resolve(), budget, remove)
+
+    def before(self, message: str, system_prompt: str = "", *, user: str | None = None, budget: int = 1000) -> str:
+        """The system prompt, with the memories that bear on a message: the shared ones, and this user's own."""
+        from hippo.memory.turns import before
+
+        return self._assistant()._read(lambda vault: before(vault, message, system_prompt, user, budget))
+
+    def after(self, message: str, reply: str = "", *, user: str | None = None) -> list[Stored]:
+        """Store a turn, in the user's own pool if one is named."""
+        from hippo.memory.turns import after
+
+        with self._assistant()._open() as vault:
+            return after(vault, message, reply, user)
+
+    async def abefore(self, message: str, system_prompt: str = "", **options: Any) -> str:
+        import asyncio
+
+        return await asyncio.to_thread(self.before, message, system_prompt, **options)
+
+    async def aafter(self, message: str, reply: str = "", **options: Any) -> list[Stored]:
+        import asyncio
+
+        return await asyncio.to_thread(self.after, message, reply, **options)
+
+    def wrap(self, agent: Callable[..., T]) -> Callable[..., T]:
+        """Give memory to `agent(message, system_prompt) -> reply`, plain or async. The result also takes `user=`."""
+        from hippo.memory.wrapper import wrap
+
+        return wrap(self, agent)
+
+    def tools(self, *, user: str | None = None) -> list[Callable[..., str]]:
+        """The agent tools as plain typed functions, for any framework. With `user`, they use that user's pool."""
+        from hippo.memory.tools import Tools
+        from hippo.memory.turns import pool_of
+
+        return Tools(self._assistant(), pool_of(user)).functions()
+
+    def _assistant(self) -> Self:
+        return self.as_agent(self.agent or "assistant")
+
     def status(self) -> Status:
         """What the vault holds, what waits, and what is wrong with its files."""
         from hippo.memory.status import status
@@ -286,6 +359,10 @@ class Memory:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def _write(self, use: Callable[[Vault], T]) -> T:
+        with self._open() as vault:
+            return use(vault)
+
     def _read(self, use: Callable[[Vault], T], any_version: bool = False) -> T:
         """What only reads can be done again, on a new index, if the old one turns out to be damaged."""
         with suppress(IndexDamaged), self._open(any_version) as vault:
@@ -296,6 +373,7 @@ class Memory:
     @contextmanager
     def _open(self, any_version: bool = False, whole: bool = True) -> Iterator[Vault]:
         with self._lock, _disk_errors():
+            self._vault.agent = self.agent
             if whole:
                 self._vault.store.recover()
             with self._vault.mending_the_index():

@@ -1,7 +1,7 @@
 """The curating that one sleep does in one pool."""
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterator
+from typing import Protocol
 
 from hippo.curate.desk import Desk
 from hippo.curate.filing import file_episode, refile_episode
@@ -16,54 +16,73 @@ from hippo.memory.concealing import stored_secrets
 from hippo.memory.pages import put_review
 from hippo.memory.queue import Item
 from hippo.memory.saver import Saver
+from hippo.search.shelf import Shelf
 from hippo.vault.change import Change
+from hippo.vault.config import Config
 from hippo.vault.credentials import masked
 from hippo.vault.dispute import parse_dispute
 from hippo.vault.episode import Episode, parse_episode, path_id, ulid
 from hippo.vault.names import counted, field_name
+from hippo.vault.note import Note
 from hippo.vault.redaction import is_distinctive
 from hippo.vault.sealed import is_ciphertext, seal_episode, secret_values
 from hippo.vault.times import now
 
-if TYPE_CHECKING:
-    from hippo.curate.reader import ModelReader
-
 SUMMARY_BATCH = 40
 
 
+class Reader(Protocol):
+    """A model, or a connected agent in its place."""
+
+    @property
+    def can_ask(self) -> bool: ...
+
+    def may_read_secrets(self, config: Config) -> bool: ...
+
+    def verdicts(self, shelf: Shelf, episodes: list[Episode]) -> dict[str, Verdict | BadAnswer]: ...
+
+    def summaries(self, shelf: Shelf, notes: list[Note]) -> dict[str, str]: ...
+
+
 class Night:
-    def __init__(self, saver: Saver, pool: str, reader: "ModelReader | None", advance: Callable[[int], None]) -> None:
+    def __init__(self, saver: Saver, pool: str, reader: Reader | None, advance: Callable[[int], None]) -> None:
         self.saver, self.pool, self.reader, self.advance = saver, pool, reader, advance
         self.vault, self.index, self.report = saver.vault, saver.vault.index, saver.report
         self.failed: list[Problem] = []
         self.sealed: list[str] = []
 
     def run(self, paths: list[str], again: list[Item]) -> None:
-        report, vault = self.report, self.vault
+        report = self.report
         filed, warned, worked = report.consolidated, len(report.warnings), (len(report.learned), report.redone)
         self.take_in_edits()
+        for batch in self.batches(paths, again):
+            self.file(batch)
+        summarise, self.saver.summarise = self.saver.summarise, set()
+        for batch_of_paths in self.to_summarise(summarise):
+            self.write_summaries(batch_of_paths)
+        self.settle(report.consolidated - filed, warned, worked != (len(report.learned), report.redone))
+
+    def batches(self, paths: list[str], again: list[Item]) -> Iterator[list[Item]]:
+        vault = self.vault
         if paths or again:
             self.saver.secrets.setdefault(self.pool, []).extend(stored_secrets(vault, self.pool))
-        unreadable = (
-            "select path, line, message from problems join files using (path) where role = 'inbox' and pool = ?"
-        )
-        self.failed += [Problem(*row) for row in self.index.rows(unreadable, self.pool)]
         items = queue.waiting(vault.shelf(self.pool), self.seal_inbox(paths), self.failed)
         for source in (iter(again), filter(None, map(self.unsealed, items))):
-            for batch in queue.batches(source, vault.config.batch_size if self.reader else None):
-                self.file(batch)
-        self.write_summaries()
-        self.failed = [Problem(problem.path, problem.line, self.saver.hide(problem.message)) for problem in self.failed]
-        report.failed += self.failed
+            yield from queue.batches(source, vault.config.batch_size if self.reader else None)
+
+    def settle(self, filed: int, warned: int, worked: bool) -> None:
+        """Report what failed, and write the review if there is news. `warned` is where this pool's warnings start."""
+        report, shelf, change = self.report, self.vault.shelf(self.pool), self.saver.change()
+        rows = "select path, line, message from problems join files using (path) where role = 'inbox' and pool = ?"
+        failed = [*(Problem(*row) for row in self.index.rows(rows, self.pool)), *self.failed]
+        failed = [Problem(problem.path, problem.line, self.saver.hide(problem.message)) for problem in failed]
+        report.failed += failed
         report.sealed += self.sealed
-        shelf, change = vault.shelf(self.pool), self.saver.change()
-        busy = self.failed or filed != report.consolidated or worked != (len(report.learned), report.redone)
-        if busy or not queue.deferred(shelf).issuperset(self.sealed):
+        if failed or filed or worked or not queue.deferred(shelf).issuperset(self.sealed):
             left = self.index.one("select count(*) from files where role = 'inbox' and pool = ?", self.pool)
-            counts = f"{report.consolidated - filed} filed, {len(self.failed)} failed, {left} waiting"
-            headline = f"Curator `{report.curator}`: {counts}."
-            put_review(shelf, change, now(), headline, self.failed, report.warnings[warned:])
-            vault.save(change)
+            headline = f"Curator `{report.curator}`: {filed} filed, {len(failed)} failed, {left} waiting."
+            put_review(shelf, change, now(), headline, failed, report.warnings[warned:])
+            self.vault.save(change)
 
     def take_in_edits(self) -> None:
         """The person's own work comes first: facts edited by hand, then rulings."""
@@ -114,7 +133,7 @@ class Night:
         episode = item.episode
         if not episode.secret or episode.facts or item.is_repeat:
             return item
-        allowed = not self.reader or self.reader.model.is_local or self.vault.config.remote_models
+        allowed = not self.reader or self.reader.may_read_secrets(self.vault.config)
         if not (plain := self.vault.keys.open(episode.text.encode()) if allowed else None):
             self.sealed.append(item.path)
             self.advance(1)
@@ -153,7 +172,7 @@ class Night:
             )
         self.advance(len(batch))
 
-    def ask(self, reader: "ModelReader", items: list[Item]) -> dict[str, Verdict | BadAnswer]:
+    def ask(self, reader: Reader, items: list[Item]) -> dict[str, Verdict | BadAnswer]:
         """Secret episodes get a call of their own, so that nothing of them ends up in another's claims."""
         known = Redactor(self.saver.secrets.get(self.pool, ()))
         plain = [with_texts(item.episode, lambda text: masked(known.hide(text))) for item in items if not item.opened]
@@ -167,30 +186,27 @@ class Night:
         self.index.refresh()
         return verdicts
 
-    def write_summaries(self) -> None:
-        paths, self.saver.summarise = self.saver.summarise, set()
-        if not self.reader or not self.vault.config.summaries or not paths:
-            return
-        ordered = sorted(
-            paths.union(self.index.column("select path from notes where pool = ? and outdated", self.pool))
+    def to_summarise(self, changed: set[str]) -> list[list[str]]:
+        """In batches: the paths of these notes, and of others whose summary is outdated."""
+        if not self.reader or not self.vault.config.summaries or not changed:
+            return []
+        paths = sorted(
+            changed.union(self.index.column("select path from notes where pool = ? and outdated", self.pool))
         )
+        return [paths[start : start + SUMMARY_BATCH] for start in range(0, len(paths), SUMMARY_BATCH)]
 
+    def write_summaries(self, paths: list[str]) -> None:
         def put(desk: Desk, change: Change, summary: tuple[str, str]) -> str:
             desk.summarise(desk.open(summary[0]), summary[1])
             return "summaries"
 
-        for start in range(0, len(ordered), SUMMARY_BATCH):
-            shelf = self.vault.shelf(self.pool)
-            notes = [
-                note
-                for note in shelf.readable(ordered[start : start + SUMMARY_BATCH])
-                if not note.problems(shelf.config)
-            ]
-            self.vault.store.commit()
-            summaries = self.reader.summaries(shelf, notes)
-            self.saver.save(self.pool, list(summaries.items()), put)
-            if missing := len(notes) - len(summaries):
-                self.report.warnings.append(f"{counted(missing, 'note')} got no usable summary from the model")
+        shelf = self.vault.shelf(self.pool)
+        notes = [note for note in shelf.readable(paths) if not note.problems(shelf.config)]
+        self.vault.store.commit()
+        summaries = self.reader.summaries(shelf, notes) if self.reader else {}
+        self.saver.save(self.pool, list(summaries.items()), put)
+        if missing := len(notes) - len(summaries):
+            self.report.warnings.append(f"{counted(missing, 'note')} got no usable summary from the model")
 
 
 def _verdict(desk: Desk, item: Item, verdicts: dict[str, Verdict | BadAnswer]) -> Verdict:

@@ -4,6 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 from hippo.errors import Problem
 from hippo.memory.access import Vault
+from hippo.memory.digest import refresh_digests
 from hippo.memory.status import problems
 from hippo.search.shelf import Shelf
 from hippo.vault.change import Change
@@ -17,14 +18,16 @@ from hippo.vault.times import instant, local_day
 _LISTED = 200  # quests and disputes in the handbook, which agents read whole
 
 
-def put_handbook(shelf: Shelf, change: Change) -> None:
-    config = shelf.config
+def handbook(shelf: Shelf) -> bytes:
     quests = "path in (select path from notes where pool = '' and type = 'quest' and status not in (?, ?) limit ?)"
-    disputes = shelf.disputes("open")[:_LISTED]
-    data = write_handbook(config, list(shelf.party.values()), list(shelf.notes(quests, *ENDED, _LISTED)), disputes)
-    before = shelf.index.store.read(config.handbook)
+    party, disputes = list(shelf.party.values()), shelf.disputes("open")[:_LISTED]
+    return write_handbook(shelf.config, party, list(shelf.notes(quests, *ENDED, _LISTED)), disputes)
+
+
+def put_handbook(shelf: Shelf, change: Change) -> None:
+    before, data = shelf.index.store.read(shelf.config.handbook), handbook(shelf)
     if before is None or before.replace(b"\r\n", b"\n") != data:
-        change.put(config.handbook, before, data)
+        change.put(shelf.config.handbook, before, data)
 
 
 def save_pages(
@@ -37,6 +40,7 @@ def save_pages(
         put_review(shelf, pages, generated, headline, [], [])
     vault.save(pages)
     vault.store.commit()
+    refresh_digests(vault)
 
 
 def put_review(

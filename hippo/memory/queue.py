@@ -9,7 +9,7 @@ from hippo.errors import Invalid, Problem
 from hippo.search.shelf import Shelf
 from hippo.vault.chronicle import parse_day
 from hippo.vault.config import REVIEW
-from hippo.vault.episode import Episode, parse_episode, path_id, ulid
+from hippo.vault.episode import REPLY, Episode, parse_episode, path_id, ulid
 from hippo.vault.review import parse_review
 from hippo.vault.sealed import is_ciphertext
 from hippo.vault.times import now
@@ -71,13 +71,13 @@ def chronicled(shelf: Shelf, curator: str) -> list[Item]:
         Item(path, episode)
         for path in sorted({path for path, _ in ids})
         for episode in shelf.load(path, lambda path, data, config: parse_day(path, data, config.zone)).episodes
-        if (path, episode.id) in ids and not is_settled(shelf, episode.id)
+        if (path, episode.id) in ids and REPLY not in episode.tags and not is_settled(shelf, episode.id)
     ]
     return sorted(items, key=lambda item: item.episode.at)
 
 
 def needs_model(item: Item) -> bool:
-    return not item.is_repeat and not (item.opened or item.episode).facts
+    return not item.is_repeat and not (item.opened or item.episode).facts and REPLY not in item.episode.tags
 
 
 def batches(items: Iterator[Item], size: int | None) -> Iterator[list[Item]]:

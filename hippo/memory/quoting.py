@@ -6,7 +6,7 @@ Their weights were fitted to model-labelled diaries.
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -15,7 +15,8 @@ from hippo.memory.question import Question
 from hippo.search.corpus import Text
 from hippo.search.rank import Ranked, Ranking
 from hippo.search.terms import CAPITAL, NAME, indexed, key_terms
-from hippo.vault.names import name_words
+from hippo.vault.episode import REPLY
+from hippo.vault.names import name_words, tag_key
 
 SURE = 4.8  # that a sentence answers
 DOUBT, CHANGED = 4.1, 6.6  # that a later episode changed it: enough to refuse, and enough to quote that instead
@@ -58,7 +59,7 @@ class Quoting:
     def __init__(self, question: Question, ranking: Ranking, ranked: list[Ranked], current: bool) -> None:
         self.question, self.ranking, self.corpus, self.meaning = question, ranking, ranking.corpus, ranking.meaning
         self.stale = {item.text.number for item in ranked if current and item.status in ("superseded", "disputed")}
-        self.texts = [item.text for item in ranked[:20] if item.text.number not in self.stale]
+        self.texts = self._own_words(item.text for item in ranked[:20] if item.text.number not in self.stale)
         self.weights = {}
         for term in question.terms:
             known = self.corpus.postings(term).count or self.corpus.forms(term) or term in question.named
@@ -72,6 +73,11 @@ class Quoting:
         equals = [quote for quote in quotes if quote.found >= best.found and quote.fit >= best.fit - 0.01]
         newest = max(equals, key=lambda q: (self._is_about(q.text), q.source.at, q.source.id, len(q.text)))
         return self._followed(newest)
+
+    def _own_words(self, texts: Iterable[Text]) -> list[Text]:
+        """An assistant's reply may be made up."""
+        is_reply = "select instr(tags, ?) from texts where number = ?"
+        return [text for text in texts if not self.ranking.index.one(is_reply, f" {tag_key(REPLY)} ", text.number)]
 
     def _credit(self, text: Text) -> dict[str, float]:
         """For each term: 1 if the episode has it, else as much as it has a word of like meaning."""
@@ -150,7 +156,9 @@ class Quoting:
     def _followed(self, quote: Quote) -> Quote | None:
         """Things change in other words than they were first said in. Follow a plain change; refuse on a likely one."""
         own = {term: self.ranking.idf(term) for term in key_terms(quote.source.text)[:60]}
-        related = {text.number: text for text in [*self.ranking.about(own | self.weights), *self.texts]}
+        related = {
+            text.number: text for text in [*self._own_words(self.ranking.about(own | self.weights)), *self.texts]
+        }
         later = [
             text
             for text in related.values()

@@ -25,10 +25,11 @@ _SUBJECTS = {
 
 
 class Saver:
-    def __init__(self, vault: Vault, report: Report) -> None:
-        self.vault, self.report = vault, report
+    def __init__(self, vault: Vault, report: Report, agent: str = "") -> None:
+        self.vault, self.report, self.agent = vault, report, agent  # the agent that stands in for a model
         self.secrets: dict[str, list[Secret]] = {}  # by pool: the values that this run knows to be secret
         self.summarise: set[str] = set()  # paths of the notes that want a new summary
+        self.changed: set[str] = set()
         self._uncommitted: Counter[str] = Counter()
         self._commits = len(vault.store.commits)
 
@@ -64,6 +65,8 @@ class Saver:
         parts = [subject.format(counts[name]) for name, subject in _SUBJECTS.items() if counts[name]]
         subject = ", ".join(parts) or "bring the notes and the review up to date"
         trailers = {"Hippo-Model": self.report.curator, "Hippo-Run": self.report.run}
+        if self.agent:  # it pushes at any hour, which must not set off another sleep in CI
+            subject, trailers = f"{subject} [skip ci]", {"Hippo-Curator": self.agent} | trailers
         return Change(CURATOR, f"chore(sleep): {subject}", trailers=trailers)
 
     def hide(self, text: str) -> str:
@@ -77,6 +80,7 @@ class Saver:
         self._uncommitted += counts
         for name, count in counts.items():
             setattr(report, name, getattr(report, name) + count)
+        self.changed |= {path for path in change.edits if path.endswith(".md")}
         report.learned += desk.learned
         report.warnings += desk.warnings
         if desk.safe.found:

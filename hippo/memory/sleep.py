@@ -8,6 +8,7 @@ from hippo.curate import rules
 from hippo.errors import Invalid, ModelUnavailable
 from hippo.memory import queue
 from hippo.memory.access import Vault
+from hippo.memory.digest import refresh_digests
 from hippo.memory.night import Night
 from hippo.memory.pages import put_handbook
 from hippo.memory.report import Report
@@ -47,17 +48,13 @@ def sleep(opened: Vault, options: Options) -> Report:
     try:
         with store.exclusive(), parsing_once():
             store.commit()
-            try:
-                store.pull()
-            except Unreachable as error:
-                report.warnings.append(f"{error}\nGoing on with what is here.")
-            if store.use_git and not store.git:
-                report.warnings.append("this vault is not a git repository, so nothing is committed; run `git init`")
+            pull(store, report)
             if options.dry_run:
                 vault.index = opened.index.copy(store)
             saver, reader = Saver(vault.open(), report), _reader(vault, model, report)
             _curate(saver, reader, options)
             store.commit()
+            report.warnings += refresh_digests(vault)
             report.pushed = options.push and store.push()
         if not options.dry_run and opened.cached:
             _embed(opened, report, options)
@@ -69,6 +66,15 @@ def sleep(opened: Vault, options: Options) -> Report:
         kept = f"{counted(report.consolidated, 'episode')} filed; {report.remaining:,} wait in the inbox."
         raise ModelUnavailable("\n".join([saver.hide(str(reader.outage)), kept, *report.warnings]))
     return report
+
+
+def pull(store: LocalStore, report: Report) -> None:
+    try:
+        store.pull()
+    except Unreachable as error:
+        report.warnings.append(f"{error}\nGoing on with what is here.")
+    if store.use_git and not store.git:
+        report.warnings.append("this vault is not a git repository, so nothing is committed; run `git init`")
 
 
 def _embed(vault: Vault, report: Report, options: Options) -> None:

@@ -105,7 +105,7 @@ class Corpus:
     def of(cls, index: Index, scopes: tuple[str, ...]) -> "Corpus":
         corpus: Corpus | None = index.kept.get(scopes)
         if corpus is None or corpus.kept + corpus.weights.unpacked > MOST_KEPT:
-            if len(index.kept) > 8:
+            if len(index.kept) > 16:
                 index.kept.clear()
             corpus = index.kept[scopes] = cls(index, scopes)
         return corpus

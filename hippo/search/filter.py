@@ -29,7 +29,12 @@ class Filter(NamedTuple):
         conditions.append(("pool in ({0})", self.pools))
         where = " and ".join(condition.format(", ".join("?" * len(values))) for condition, values in conditions)
         args = [value for condition, values in conditions for value in [*values] * condition.count("{")]
-        return set(index.column(f"select number from texts where {where}", *args))
+        if (key := (where, *args)) not in index.kept:
+            if len(index.kept) > 16:
+                index.kept.clear()
+            index.kept[key] = set(index.column(f"select number from texts where {where}", *args))
+        numbers: set[int] = index.kept[key]
+        return numbers
 
     def _conditions(self) -> Iterator[tuple[str, Sequence[str]]]:
         if set(self.types) - {"episode"}:

@@ -88,10 +88,12 @@ class Rows:
         names = names_of(card, filter(None, (*note.aliases, note.text("id"))) if note else ())
         parts = {word: None for name in names for word in name.split(" ") if len(word) > 2}
         self.tables["names"] += [(card.path, pool, name, rank) for name, rank in (parts | names).items()]
-        state = ("", "", False, True, False)
+        state, brief = ("", "", False, True, False), ("", "", "")
         if note:
             state = (note.text("id"), note.status, True, is_tidy(note, self.config), note.summary_is_outdated)
-        self.tables["notes"].append((card.path, pool, fold(card.slug), *card[:3], *state))
+            summary = "" if note.summary_is_outdated else masked(note.body.region("summary"))
+            brief = (summary[:400], note.text("updated"), note.text("updated_by"))
+        self.tables["notes"].append((card.path, pool, fold(card.slug), *card[:3], *state, *brief))
 
     def _note(self, note: Note, pool: str) -> None:
         path, slug, hidden = note.path, note.slug, note.exposed(self.config)
@@ -118,7 +120,7 @@ class Rows:
 
     def _episode(self, path: str, pool: str, episode: Episode, waiting: bool) -> None:
         secret = episode.secret or (waiting and bool(secret_values(episode, self._may_be_secret)))
-        state = (waiting, bool(episode.facts), secret)
+        state = (waiting, bool(episode.facts), secret, episode.kind)
         self.tables["episodes"].append((path, pool, episode.id, episode.key, episode.at, *state))
         if not secret:
             facts = [str(part) for fact in episode.facts for key, part in fact.items() if key not in ("type", "add")]

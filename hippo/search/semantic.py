@@ -33,11 +33,14 @@ class Vectors:
         self._shelves: dict[str, _Matrix] = {}  # by scope
         self._schema = None
 
+    def missing(self) -> list[int]:
+        rows = """select min(number) from texts
+            where digest not in (select digest from vectors where model = ?) group by digest"""
+        return self.index.column(rows, self.embedder.name)
+
     def embed_all(self, progress: Progress | None = None) -> int:
         """Embed what is not yet, saving as it goes. Gives how many that was."""
-        missing = """select min(number) from texts
-            where digest not in (select digest from vectors where model = ?) group by digest"""
-        numbers = self.index.column(missing, self.embedder.name)
+        numbers = self.missing()
         for start in range(0, len(numbers), BATCH):
             self._embed(numbers[start : start + BATCH], patient=True)
             if progress:

@@ -1,16 +1,16 @@
 """The index's tables."""
 
-VERSION = 6  # raise it when the same files would give other rows
+VERSION = 7  # raise it when the same files would give other rows
 
 # Every table starts with the path of the file that its rows came from. `entity` is a folded slug.
 TABLES = {
     "problems": "path, line, message",
-    "notes": "path, pool, entity, slug, type, title, id, status, readable, tidy, outdated",
+    "notes": "path, pool, entity, slug, type, title, id, status, readable, tidy, outdated, summary, updated, editor",
     "names": "path, pool, name, rank",  # with no rank: one word of a longer name
     "facts": "path, pool, field, value, status, author, at, sources",
     "links": "path, pool, rel, target",
     "disputes": "path, pool, entity, field, open, ruling",
-    "episodes": "path, pool, id, key, at, waiting, has_facts, secret",
+    "episodes": "path, pool, id, key, at, waiting, has_facts, secret, kind",
     "forgotten": "path, pool, id, key",
     "readings": "path, pool, episode, curator, run, read, data",
     "claims": "path, pool, entity, episode, read, field, said, data",  # `said` is set for a report of a value

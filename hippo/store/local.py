@@ -53,7 +53,7 @@ class LocalStore:
         folders, targets = self.folder.prepare(change.edits), [f"{self.root}/{path}" for path in change.edits]
         if taken := next((path for path in targets if os.path.lexists(path)), None):
             raise Conflict(f"{taken} exists already; try again")
-        stage = f"{self._state()}/new-{ulid()}"
+        stage = f"{self.made_state()}/new-{ulid()}"
         staged = {f"{stage}-{n}": edit.after or b"" for n, edit in enumerate(change.edits.values())}
         try:
             self.folder.stage(staged)
@@ -224,13 +224,13 @@ class LocalStore:
         from filelock import FileLock, Timeout
 
         try:
-            lock = FileLock(self._state() / f"{name}.lock", timeout=timeout).acquire()
+            lock = FileLock(self.made_state() / f"{name}.lock", timeout=timeout).acquire()
         except Timeout:
             raise HippoError(busy) from None
         with lock:
             yield
 
-    def _state(self) -> Path:
+    def made_state(self) -> Path:
         if not self.state.exists():
             self.state.mkdir(exist_ok=True)
             (self.state / ".gitignore").write_text("*\n")

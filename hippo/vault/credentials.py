@@ -14,6 +14,7 @@ _TOKENS = [
     r"sk-(?:ant|proj|svcacct|admin|or)-[\w-]{20,}",  # Anthropic, OpenAI, OpenRouter
     r"sk-[A-Za-z0-9]{32,}",
     r"(?:xai-|gsk_|hf_|npm_|pplx-|r8_|dop_v1_|shpat_|lin_api_|ntn_)[A-Za-z0-9]{30,}",
+    r"hippo_[0-9a-f]{48}",
     r"pypi-Ag[\w-]{40,}",
     r"(?:[sr]k_(?:live|test)|whsec)_[A-Za-z0-9]{16,}",  # Stripe
     r"x(?:ox[abeprs]|app)-\d[A-Za-z0-9-]{10,}",  # Slack

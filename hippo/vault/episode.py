@@ -19,6 +19,7 @@ from hippo.vault.times import parse_instant
 from hippo.vault.values import Value
 
 KINDS = ("observation", "fact", "decision", "task", "beat", "question")
+REPLY = "assistant-reply"  # a tag: such an episode is kept and found, and never taken for a fact
 MAX_REMEMBERED_BYTES = 8192
 MAX_EPISODE_BYTES = 262_144
 MAX_FACTS = 200

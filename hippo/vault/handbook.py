@@ -83,14 +83,14 @@ def write_handbook(config: Config, party: list[Note], quests: list[Note], disput
         "Relations": ", ".join(config.relations),
         "Domains": inline(", ".join(config.domains)),
         "Party": table(["id", "name", "lane", "authority"], agents),
-        "Active quests": "\n".join(map(_quest_line, quests)),
+        "Active quests": "\n".join(map(quest_line, quests)),
         "Open disputes": "\n".join(f"- {dispute.line}" for dispute in disputes),
     }
     body = guide + "".join(f"\n## {title}\n\n{text or '(none)'}\n" for title, text in sections.items())
     return new_document({"type": "handbook", "generated": True}, body)
 
 
-def _quest_line(quest: Note) -> str:
+def quest_line(quest: Note) -> str:
     steps = objectives(quest.body.region("objectives"))
     parts = [
         quest.status,

@@ -1,0 +1,151 @@
+"""The commands that give agents the memory."""
+
+import sys
+
+import click
+
+from hippo.cli.app import json_option, memory, say, say_json, say_result, warn
+from hippo.errors import HippoError
+
+
+@click.command()
+@click.option("--agent", metavar="ID", help="Act as this agent, and no other. Else HIPPO_AGENT.")
+@click.option("--http", "port", type=click.IntRange(0, 65535), metavar="PORT", help="Serve HTTP, with tokens.")
+@click.option("--host", default="127.0.0.1", metavar="ADDRESS", help="Listen here, and not only on loopback.")
+@click.option("--name", "names", multiple=True, metavar="HOST", help="A name that clients reach this machine by.")
+def serve(agent: str | None, port: int | None, host: str, names: tuple[str, ...]) -> None:
+    """Run the MCP server, over stdio or HTTP.
+
+    \b
+    hippo serve --agent home-finder
+    hippo serve --http 8765
+    """
+    opened = memory()
+    if port is None:
+        from hippo.mcp.server import serve_stdio
+
+        agent = opened.settings.get("HIPPO_AGENT") if agent is None else agent
+        serve_stdio(opened if agent is None else opened.as_agent(agent))
+        return
+    from hippo.mcp.http import serve_http
+    from hippo.mcp.tokens import Tokens
+
+    def ready(url: str) -> None:
+        say(f"Serving {opened.path} at {url}", err=True)
+        if not Tokens(opened).all():
+            warn("No agent can connect yet. Run `hippo token create AGENT` for this vault; no restart is needed.")
+        if host not in ("127.0.0.1", "localhost", "::1"):
+            warn("This is plain HTTP. Beyond a trusted network, put a TLS proxy in front of it.")
+
+    serve_http(opened if agent is None else opened.as_agent(agent), host, port, names, ready)
+
+
+@click.group()
+def token() -> None:
+    """Manage the tokens that agents need over HTTP."""
+
+
+@token.command()
+@click.argument("agent")
+@click.option("--scopes", default="read,remember,quest", show_default=True, help="Those, and curate.")
+@json_option
+def create(agent: str, scopes: str, as_json: bool) -> None:
+    """Make a token for an agent. It is shown only now."""
+    from hippo.mcp.tokens import Tokens
+
+    secret, grant = Tokens(memory()).create(agent, tuple(dict.fromkeys(scopes.lower().replace(",", " ").split())))
+    if as_json:
+        say_json({"token": secret} | vars(grant))
+    else:
+        say(secret)
+        say(f"✓ Token {grant.id} for {grant.agent}. Send it as `Authorization: Bearer …`. It is not kept.", err=True)
+
+
+@token.command("list")
+@json_option
+def list_(as_json: bool) -> None:
+    """List this vault's tokens."""
+    from hippo.mcp.tokens import Tokens
+
+    grants = Tokens(memory()).all()
+    if as_json:
+        say_json({"tokens": grants})
+    else:
+        lines = (f"{grant.id}  {grant.created[:10]}  {grant.agent}  {','.join(grant.scopes)}" for grant in grants)
+        say("\n".join(lines) or "No tokens. `hippo token create AGENT` makes one.")
+
+
+@token.command()
+@click.argument("name", metavar="ID_OR_AGENT")
+@json_option
+def revoke(name: str, as_json: bool) -> None:
+    """End one token, or all of an agent's, at once."""
+    from hippo.mcp.tokens import Tokens
+
+    ids = [grant.id for grant in Tokens(memory()).revoke(name)]
+    say_result(as_json, {"revoked": ids}, f"Revoked {', '.join(ids)}.")
+
+
+@click.command()
+@click.argument("client", required=False)
+@click.option("--hooks", is_flag=True, help="In Claude Code, also brief at the start and recall on each prompt.")
+@click.option("--remove", is_flag=True, help="Take hippo out again.")
+@click.option("--dry-run", is_flag=True, help="Only list what would change.")
+@json_option
+def connect(client: str | None, hooks: bool, remove: bool, dry_run: bool, as_json: bool) -> int:
+    """Add this vault to one agent app, or to all that are installed.
+
+    CLIENT is claude-code, claude-desktop, cursor, windsurf, cline, codex or gemini-cli.
+    """
+    from hippo.connect import setup
+
+    found, opened = setup.chosen(client), None if remove else memory()
+    if hooks and all(one.id != "claude-code" for one in found):
+        raise HippoError("--hooks is for Claude Code; run `hippo connect claude-code --hooks`")
+    results = [setup.connect(opened, one, hooks, dry_run) for one in found]
+    if as_json:
+        say_json({"clients": results})
+    for one, result in zip(found, results, strict=True):
+        if result.error:
+            say(f"✗ {one.title}: {result.error}", err=True)
+        elif not as_json and result.changed:
+            ending = "" if dry_run else " Restart it."
+            say(f"✓ {one.title}: {'would change' if dry_run else 'changed'} {', '.join(result.changed)}.{ending}")
+        elif not as_json:
+            say(f"✓ {one.title}: {'not connected' if remove else 'connected already'}.")
+    return int(any(result.error for result in results))
+
+
+@click.command()
+@click.argument("file", required=False, type=click.Path(dir_okay=False))
+@click.option("--budget", default=600, show_default=True, metavar="TOKENS", help="Its size at most.")
+@click.option("--remove", is_flag=True, help="Take it out of FILE.")
+@json_option
+def digest(file: str | None, budget: int, remove: bool, as_json: bool) -> None:
+    """Show what matters now, or keep it in a marked region of FILE, which each sleep refreshes.
+
+    \b
+    hippo digest ~/code/shop/CLAUDE.md
+    """
+    if file:
+        path = memory().keep_digest(file, budget=budget, remove=remove)
+        kept = f"{path} now has a digest, which each sleep refreshes. Whoever can read that file can read it."
+        say_result(as_json, {"path": str(path)}, f"{path} has no digest now." if remove else kept)
+    elif remove:
+        raise HippoError("name the file to take the digest out of")
+    elif as_json:
+        say_json({"text": memory().digest(budget=budget)})
+    else:
+        say(memory().digest(budget=budget).rstrip())
+
+
+@click.command(hidden=True)
+def hook() -> None:
+    """Answer one of Claude Code's hooks, whose event is on stdin."""
+    from hippo.connect.hook import respond
+
+    if output := respond(memory(), sys.stdin.buffer.read()):
+        say_json(output)
+
+
+COMMANDS = [serve, token, connect, digest, hook]

@@ -1,0 +1,1 @@
+"""Connecting the agent apps on this machine to a vault."""

@@ -1,0 +1,73 @@
+"""Showing and saving this machine's settings, without ever showing a key."""
+
+import io
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from hippo.errors import Invalid
+from hippo.files import replace_file
+from hippo.settings import Settings
+from hippo.vault.credentials import masked
+from hippo.vault.document import decode, encode
+
+_SERVER = ("provider", "model", "base_url", "api_key", "timeout_ms")
+SHORT_NAMES = [
+    *("vault", "agent", "age_identity_file"),
+    *(f"llm.{name}" for name in (*_SERVER, "structured", "max_tokens")),
+    *(f"embed.{name}" for name in (*_SERVER, "min_similarity")),
+]
+HIDDEN = "********"
+_RULES = {
+    "base_url": (r"https?://\S+", "an address such as http://localhost:11434/v1"),
+    "timeout_ms": (r"[1-9]\d*", "a whole number"),
+    "max_tokens": (r"[1-9]\d*", "a whole number"),
+    "structured": (r"(?i)native|prompt", "native or prompt"),
+    "min_similarity": (r"0?[.,]\d+|[01]", "a number from 0 to 1"),
+}
+
+
+@dataclass(frozen=True)
+class Setting:
+    name: str
+    value: str | None
+    source: str | None
+
+
+def shown(settings: Settings, name: str) -> Setting:
+    name, variable = _resolved(name)
+    if value := settings.get(variable):
+        value = HIDDEN if name.endswith("api_key") else masked(re.sub(r"(?<=://)[^/]*@|(?<=\?).+", HIDDEN, value))
+    return Setting(name, value, settings.source(variable))
+
+
+def save(settings: Settings, name: str, value: str) -> Path:
+    """Other lines stay as they are."""
+    from dotenv.parser import parse_stream
+
+    (name, variable), file = _resolved(name), settings.config_dir / "env"
+    pattern, wanted = _RULES.get(name.rpartition(".")[2], (".+", "one line"))
+    if value and not re.fullmatch(pattern, value):
+        raise Invalid(f"{name} must be {wanted}")
+    if value and name in ("vault", "age_identity_file"):
+        value = str(Path(value).expanduser().resolve())
+    before = file.read_bytes() if file.exists() else b""
+    kept = "".join(
+        re.sub(r"(?s)\S.*", "", line.original.string) if (line.key or "").upper() == variable else line.original.string
+        for line in parse_stream(io.StringIO(decode(before)))
+    )
+    quoted = value.replace("\\", "\\\\").replace("'", "\\'")
+    added = "\n" * bool(kept and not kept.endswith("\n")) + f"{variable}='{quoted}'\n" if value else ""
+    replace_file(file, encode(kept + added, like=before))
+    file.chmod(0o600)
+    return file
+
+
+def _resolved(name: str) -> tuple[str, str]:
+    variables = {f"HIPPO_{short.upper().replace('.', '_')}": short for short in SHORT_NAMES}
+    variable = "HIPPO_" + re.sub(r"[.-]", "_", name.upper()).removeprefix("HIPPO_")
+    if variable not in variables:
+        raise Invalid(
+            "that is not a setting; `hippo config list` names them. The vault's own are in _hippo/config.yaml"
+        )
+    return variables[variable], variable

@@ -1,0 +1,69 @@
+"""What has happened lately, and what is coming."""
+
+import re
+from contextlib import suppress
+from datetime import datetime, timedelta
+from typing import Any
+
+from hippo.errors import Invalid
+from hippo.memory.access import Vault
+from hippo.search.shelf import Shelf
+from hippo.vault.names import link, stem
+from hippo.vault.quest import ENDED
+from hippo.vault.times import local, parse_bound, parse_instant
+
+MOST = 40  # in each list
+_DATED = re.compile("date|deadline|expir|appointment|due|until|start|end")
+
+
+def briefing(vault: Vault, since: str, horizon_days: int) -> dict[str, Any]:
+    """Of the shared pool."""
+    index, shelf, start = vault.index, vault.shelf(), parse_bound(since, vault.config.zone)
+    index.refresh()
+    updated = []
+    rows = "select slug, type, title, updated, editor from notes where pool = '' and updated >= ? order by updated desc"
+    for slug, kind, title, at, by in index.rows(f"{rows} limit ?", start[:10], MOST):
+        with suppress(Invalid):
+            if parse_instant(at, vault.config.zone) >= start:
+                updated.append({"ref": link(slug), "type": kind, "title": title, "updated": at, "by": by})
+    return {
+        "since": start,
+        "chronicle": entries(shelf, start, "~", MOST),
+        "updated": updated,
+        "upcoming": upcoming(shelf, horizon_days),
+        "disputes": [
+            {"ref": link(stem(dispute.path)), "entity": link(dispute.entity), "field": dispute.field}
+            for dispute in shelf.disputes("open")[:MOST]
+        ],
+        "pending_inbox": index.one("select count(*) from episodes where pool = '' and waiting"),
+    }
+
+
+def entries(shelf: Shelf, since: str, until: str, most: int) -> list[dict[str, str]]:
+    """The chronicle's last in a period, oldest first."""
+    rows = """select texts.id, agent, kind, texts.at, substr(text, 1, 300) from texts cross join episodes
+        on episodes.id = texts.id and +episodes.path = texts.path where type = 'episode' and texts.pool = ?
+        and texts.at between ? and ? and not waiting order by texts.at desc, texts.id desc limit ?"""
+    return [
+        {"id": id, "agent": agent, "kind": kind, "at": f"{local(at, shelf.config.zone):%Y-%m-%d %H:%M}", "text": text}
+        for id, agent, kind, at, text in reversed(shelf.index.rows(rows, shelf.pool, since, until, most))
+    ]
+
+
+def upcoming(
+    shelf: Shelf, days: int, statuses: tuple[str, ...] = ("canon", "rumor", "disputed")
+) -> list[dict[str, str]]:
+    """Open quests' deadlines and clocks, overdue ones too, and facts that name a coming day."""
+    today = datetime.now(shelf.config.zone).date()
+    last, found = str(today + timedelta(days)), []
+    for quest in shelf.notes("type = 'quest' and status not in (?, ?)", *ENDED):
+        found.append((quest.text("deadline")[:10], f"{quest.title}: deadline", quest.slug))
+        running = [clock for clock in quest.clocks if clock.filled < clock.segments]
+        found += [(clock.deadline[:10], f"{quest.title}: {clock.name}", quest.slug) for clock in running]
+    rows = """select substr(value, 1, 10), field, facts.status, title, slug from facts cross join notes using (path)
+        where facts.pool = ? and value between ? and ? || '~'"""
+    for day, field, status, title, slug in shelf.index.rows(rows, shelf.pool, str(today), last):
+        if status in statuses and _DATED.search(field):
+            found.append((day, f"{title}: {field}" + f" ({status})" * (status != "canon"), slug))
+    dated = sorted(item for item in found if re.fullmatch(r"\d{4}-\d\d-\d\d", item[0]) and item[0] <= last)
+    return [{"what": what, "date": day, "ref": link(slug)} for day, what, slug in dated[:MOST]]

@@ -1,0 +1,136 @@
+"""Notes and episodes in short, as an agent is shown them. All but disputes comes from the index."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from hippo.errors import Invalid
+from hippo.memory.access import Vault
+from hippo.memory.ask import ask
+from hippo.memory.get import find
+from hippo.memory.recall import recall
+from hippo.search.index import Index
+from hippo.search.recall import Hit
+from hippo.search.terms import key_terms
+from hippo.vault.credentials import masked
+from hippo.vault.document import present
+from hippo.vault.names import fold, link, name_key, stem
+
+MOST_FACTS, MOST_RELATED, MOST_PENDING, MOST_NODES = 8, 10, 5, 200
+
+Record = dict[str, Any]
+
+
+def briefs(vault: Vault, query: str, limit: int, budget: int | None, pool: str | None, only: Record) -> Record:
+    """Notes are searched apart from episodes, so that the many of these do not crowd out the few of those."""
+    types = [name.lower() for name in only["types"] or ()]
+    kept = [name for name in types or [*vault.config.types, "page"] if name != "episode"]
+    is_timed, share = only["since"] or only["until"], (budget or 200 * limit + 1000)
+    notes = recall(vault, query, limit, share // 2, pool, only | {"types": kept}) if kept and not is_timed else []
+    wants_episodes = not types or "episode" in types
+    episodes = recall(vault, query, limit, share, pool, only | {"types": ["episode"]})
+    index, wanted = vault.index, set(key_terms(query))
+    paths = list(dict.fromkeys(hit.path for hit in notes if hit.type != "page"))
+    waiting = {hit.id for hit in episodes if vault.config.locate(hit.path).role == "inbox"}
+    found = {
+        "entities": [_brief(index, path, wanted) for path in paths],
+        "related": _related(index, paths),
+        "pending": [_episode(index, hit) for hit in episodes if hit.id in waiting][:MOST_PENDING],
+    }
+    return found | present(
+        chronicle=[_episode(index, hit) for hit in episodes if wants_episodes and hit.id not in waiting],
+        pages=[{"path": hit.path, "by": vault.config.human, "text": hit.text} for hit in notes if hit.type == "page"],
+    )
+
+
+def canon(vault: Vault, question: str, as_of: str | None, pool: str | None) -> Record:
+    """The answer, and the current facts that are nearest to the question."""
+    answer, index, wanted = ask(vault, question, pool, as_of), vault.index, set(key_terms(question))
+    only = {"types": list(vault.config.types), "since": None, "until": None, "agents": None, "tags": None}
+    paths = [source["path"] for source in answer.sources if "entity" in source]
+    paths += [hit.path for hit in recall(vault, question, MOST_FACTS, None, pool, only)]
+    facts = [(fact, path) for path in dict.fromkeys(paths) for fact in _facts(index, path)]
+    scored = [(_overlap(fact, wanted, stem(path)), fact, path) for fact, path in facts]
+    best = sorted((item for item in scored if item[0]), key=lambda item: -item[0])[:MOST_FACTS]
+    disputes = [
+        {"ref": link(stem(dispute.path)), "entity": link(stem(path)), "field": dispute.field}
+        | {"claims": [f"{masked(side.text)} ({side.by or vault.config.human})" for side in dispute.claims]}
+        for path in dict.fromkeys(path for _, _, path in best)
+        for dispute in vault.shelf(vault.config.locate(path).pool).disputes("open and entity = ?", fold(stem(path)))
+    ]
+    return {
+        "answer": answer.text,
+        **present(status=answer.status, sources=answer.sources),
+        "facts": [{"entity": link(stem(path))} | fact for _, fact, path in best],
+        "disputes": disputes,
+        "pending_inbox": sum(pending(index, name) for name in vault.readable_pools(pool)),
+    }
+
+
+def neighbors(vault: Vault, name: str, rel: str | None, depth: int, pool: str | None) -> Record:
+    if depth < 1:
+        raise Invalid("`depth` must be 1 or more")
+    index, edges = vault.index, dict[tuple[str, str, str], None]()
+    nodes = frontier = [find(vault, name, pool)[1].path]
+    for _ in range(depth):
+        found = [edge for path in frontier for edge in links(index, path) if not rel or fold(rel) == fold(edge[1])]
+        frontier = [path for path in dict.fromkeys(end for edge in found for end in edge[::2]) if path not in nodes]
+        frontier = frontier[: MOST_NODES - len(nodes)]
+        nodes, edges = nodes + frontier, edges | dict.fromkeys(found)
+    return {
+        "nodes": [card(index, path) for path in nodes],
+        "edges": [{"from": stem(a), "rel": name, "to": stem(b)} for a, name, b in edges if a in nodes and b in nodes],
+    }
+
+
+def links(index: Index, path: str) -> list[tuple[str, str, str]]:
+    """The relations from and to a note, each with the paths of its two ends."""
+    ((pool, slug, title),) = index.rows("select pool, slug, title from notes where path = ?", path)
+    outward = """select distinct links.path, rel, names.path from links cross join names on name = target
+        and names.pool = links.pool where links.path = ? and rank is not null"""
+    inward = "select path, rel, ? from links where target in (?, ?) and pool = ? order by path limit ?"
+    return index.rows(outward, path) + index.rows(inward, path, name_key(slug), name_key(title), pool, MOST_NODES)
+
+
+def card(index: Index, path: str) -> Record:
+    ((slug, kind, title),) = index.rows("select slug, type, title from notes where path = ?", path)
+    return {"ref": link(slug), "type": kind, "title": title}
+
+
+def pending(index: Index, pool: str) -> int:
+    return int(index.one("select count(*) from episodes where pool = ? and waiting", pool))
+
+
+def _brief(index: Index, path: str, wanted: set[str]) -> Record:
+    facts = [fact for fact in _facts(index, path) if fact["status"] != "retconned"]
+    if len(facts) > MOST_FACTS:
+        facts = sorted(facts, key=lambda fact: (_overlap(fact, wanted), fact.get("at", "~")), reverse=True)[:MOST_FACTS]
+    return card(index, path) | {"summary": index.one("select summary from notes where path = ?", path), "facts": facts}
+
+
+def _facts(index: Index, path: str) -> list[Record]:
+    rows = index.rows("select field, value, status, author, at from facts where path = ?", path)
+    return [
+        {"field": field, "value": masked(value[:2000]), "status": status, "by": by} | ({"at": at} if at else {})
+        for field, value, status, by, at in rows
+    ]
+
+
+def _overlap(fact: Record, wanted: set[str], slug: str = "") -> int:
+    return 2 * len(wanted.intersection(key_terms(fact["field"]))) + len(
+        wanted.intersection(key_terms(f"{fact['value'][:200]} {slug}"))
+    )
+
+
+def _related(index: Index, paths: Sequence[str]) -> list[Record]:
+    found: dict[str, str] = {}
+    for path in paths[:3]:
+        for source, rel, target in links(index, path):
+            if (other := target if source == path else source) not in paths and len(found) < MOST_RELATED:
+                found.setdefault(other, f"{stem(source)} {rel} {stem(target)}")
+    cards = ((card(index, path), via) for path, via in found.items())
+    return [{"ref": other["ref"], "title": other["title"], "via": via} for other, via in cards]
+
+
+def _episode(index: Index, hit: Hit) -> Record:
+    kind = index.one("select kind from episodes where id = ? and +path = ?", hit.id, hit.path)
+    return present(id=hit.id, agent=hit.agent, kind=kind, at=hit.at, text=hit.text, status=hit.status)

@@ -1,0 +1,80 @@
+"""An agent's direct change to a quest."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from hippo.errors import Invalid, Refused
+from hippo.memory.access import Vault
+from hippo.memory.get import find
+from hippo.memory.party import refuse_credentials
+from hippo.vault.change import Change
+from hippo.vault.document import as_mappings, present
+from hippo.vault.names import link, name_key
+from hippo.vault.quest import Clock, is_clock_line, read_clocks, with_objective
+from hippo.vault.times import local_day, now, parse_instant
+
+_STEPS = {"add": (None, "added"), "complete": (True, "completed"), "reopen": (False, "reopened")}
+
+
+def update_quest(
+    vault: Vault,
+    name: str,
+    fields: Mapping[str, str | None],
+    steps: Mapping[str, Sequence[str] | None],
+    clock: Mapping[str, Any] | None,
+) -> dict[str, Any]:
+    """`fields` has status, deadline and owner, and `steps` has objectives to add, complete and reopen."""
+    shelf, card = find(vault, name, None)
+    note, author = shelf.note(card.path), vault.agent or vault.config.human
+    if note.type != "quest":
+        raise Invalid(f"{card.title} is a note of type {note.type}, and no quest; report on it with `remember`")
+    if note.body.broken:
+        raise Invalid(f"{note.path} has a region marker without its partner; the human must mend it")
+    meta, regions, changes = dict(note.meta), {"objectives": note.body.region("objectives")}, []
+    for key, value in present(**fields).items():
+        value = _day(vault, value) if key == "deadline" else _owner(vault, value) if key == "owner" else value
+        if value != note.text(key):
+            meta[key] = value
+            changes.append(f"{key} → {value}")
+    for key, (done, verb) in _STEPS.items():
+        for text in filter(str.strip, steps.get(key) or ()):
+            old, regions["objectives"] = regions["objectives"], with_objective(regions["objectives"], text, done)
+            changes += [f"{verb}: {' '.join(text.split())}"] if old != regions["objectives"] else []
+    if clock and not (clock.get("name") or "").strip():
+        raise Invalid("`clock` needs a `name`")
+    if clock:
+        meta["clocks"], moved = _with_clock(vault, meta.get("clocks"), clock)
+        typed = [line for line in note.body.region("clocks").split("\n") if line and not is_clock_line(line)]
+        regions["clocks"] = "\n".join([*(clock.line for clock in read_clocks(meta["clocks"])), *typed])
+        changes += [f"clock {moved.name} {moved.filled}/{moved.segments}"] if moved not in note.clocks else []
+    if changes:
+        refuse_credentials(*changes)
+        change = Change(vault.actor(author), f"quest({note.slug}): {'; '.join(changes)[:200]}")
+        written = note.document.write(meta | {"updated": now(), "updated_by": author}, note.body.with_regions(regions))
+        change.put(note.path, note.document.source, written)
+        try:
+            vault.save(change)
+        except Refused as error:
+            raise Refused(f"{error}; report it with `remember`, or ask the human for the quest") from None
+        vault.store.commit()
+    return {"quest": link(note.slug), "changes": changes}
+
+
+def _day(vault: Vault, text: str) -> str:
+    return local_day(parse_instant(text, vault.config.zone), vault.config.zone)
+
+
+def _owner(vault: Vault, name: str) -> str:
+    return link(vault.config.human if vault.config.is_human(name) else find(vault, name, None)[1].slug)
+
+
+def _with_clock(vault: Vault, raw: Any, given: Mapping[str, Any]) -> tuple[list[dict[str, Any]], Clock]:
+    clocks, items = read_clocks(raw), as_mappings(raw, "clocks")
+    place = next((n for n, clock in enumerate(clocks) if name_key(clock.name) == name_key(given["name"])), len(clocks))
+    old = clocks[place] if place < len(clocks) else Clock(" ".join(given["name"].split()))
+    segments = given.get("segments") or old.segments
+    filled = (old.filled if given.get("filled") is None else given["filled"]) + (given.get("tick") or 0)
+    deadline = _day(vault, given["deadline"]) if given.get("deadline") else old.deadline
+    new = Clock(old.name, segments, max(0, min(segments, filled)), deadline)
+    items[place : place + 1] = [(items[place] if place < len(items) else {}) | present(**new._asdict())]
+    return items, new

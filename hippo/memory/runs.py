@@ -1,0 +1,86 @@
+"""The record of sleeps that a connected agent curates. It lies beside the journal, so a run outlives its server."""
+
+from dataclasses import asdict, dataclass, field
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+import orjson
+
+from hippo.files import replace_file
+from hippo.store.local import LocalStore
+from hippo.vault.times import instant, now
+
+LEASE = timedelta(minutes=15)
+KEPT = 20
+
+
+@dataclass
+class Run:
+    id: str
+    curator: str
+    model: str
+    waiting: dict[str, list[str]]  # by pool: the paths still to be filed
+    total: int
+    started: str = field(default_factory=now)
+    lease: str = ""
+    ended: str = ""
+    outcome: str = ""  # done, expired or aborted
+    faults: dict[str, list[str]] = field(default_factory=dict)
+    summarise: dict[str, list[str]] = field(default_factory=dict)  # by pool: the paths of notes
+    consolidated: list[dict[str, Any]] = field(default_factory=list)
+    failed: list[dict[str, str]] = field(default_factory=list)
+    skipped: list[dict[str, str]] = field(default_factory=list)
+    rulings: int = 0
+    summaries: int = 0
+    remaining: int = 0
+    changed: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    commits: list[str] = field(default_factory=list)
+
+    def renew(self) -> None:
+        self.lease = instant(datetime.now(UTC) + LEASE)
+
+    @property
+    def is_live(self) -> bool:
+        return not self.outcome and now() < self.lease
+
+    @property
+    def progress(self) -> dict[str, Any]:
+        left = sum(map(len, self.waiting.values()))
+        return {"done": self.total - left, "total": self.total, "unit": "episodes" if left else "summaries"}
+
+    @property
+    def report(self) -> dict[str, Any]:
+        return self._pick(
+            "model curator rulings consolidated failed skipped summaries remaining changed warnings commits"
+        )
+
+    @property
+    def record(self) -> dict[str, Any]:
+        counts = {key: len(getattr(self, key)) for key in ("consolidated", "failed", "skipped")}
+        return self._pick("id curator model started ended outcome summaries remaining commits") | counts
+
+    @property
+    def standing(self) -> dict[str, Any]:
+        return self._pick("id curator model started progress") | {"leaseUntil": self.lease, "live": self.is_live}
+
+    def _pick(self, keys: str) -> dict[str, Any]:
+        return {key: getattr(self, key) for key in keys.split()}
+
+
+class Runs:
+    def __init__(self, store: LocalStore) -> None:
+        self._file = store.state / "runs.json"
+        kept = orjson.loads(self._file.read_bytes()) if self._file.exists() else {"open": None, "history": []}
+        self.open = Run(**kept["open"]) if kept["open"] else None
+        self.history: list[dict[str, Any]] = kept["history"]
+
+    def save(self) -> None:
+        """An ended run leaves only counts, since its warnings may quote what is later forgotten."""
+        if self.open and self.open.outcome:
+            self.history, self.open = [self.open.record, *self.history][:KEPT], None
+        replace_file(self._file, orjson.dumps({"open": self.open and asdict(self.open), "history": self.history}))
+
+    @property
+    def status(self) -> dict[str, Any]:
+        return ({"run": self.open.standing} if self.open else {}) | {"history": self.history}
