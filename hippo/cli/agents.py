@@ -86,8 +86,14 @@ def revoke(name: str, as_json: bool) -> None:
     say_result(as_json, {"revoked": ids}, f"Revoked {', '.join(ids)}.")
 
 
+def _clients(context: click.Context, parameter: click.Parameter, start: str) -> list[str]:
+    from hippo.connect.clients import clients
+
+    return [name for name in clients() if name.startswith(start)]
+
+
 @click.command()
-@click.argument("client", required=False)
+@click.argument("client", required=False, shell_complete=_clients)
 @click.option("--hooks", is_flag=True, help="In Claude Code, also brief at the start and recall on each prompt.")
 @click.option("--remove", is_flag=True, help="Take hippo out again.")
 @click.option("--dry-run", is_flag=True, help="Only list what would change.")
