@@ -86,7 +86,7 @@ class Ranking:
         numbers += self.meaning.nearest(self.weights, self.allowed, depth) if self.meaning else []
         texts.update((text.number, text) for text in self.corpus.texts(numbers))
         scores = {number: self._sharpened(texts[number], plain.get(number, 0)) for number in numbers}
-        around = self._conversations(self._blended(scores, {})) if len(self.words) > 1 else {}
+        around = self._conversations(self._blended(scores, {})) if len(self.words) > 1 and self.corpus.latest else {}
         scores = self._blended(self._with_borrowed(scores, around), around)
         standing = statuses(self.index, texts.values(), self.terms)
         scores = {number: score * STANDING.get(standing[number], 1) for number, score in scores.items()}
@@ -183,6 +183,8 @@ class Ranking:
 
     def _with_borrowed(self, scores: Scores, around: Around) -> Scores:
         """An answer seldom repeats its question, so a turn counts the words around it where it lacks them."""
+        if not around:
+            return scores
         scores, found = dict(scores), list(self.matches.values())
         own = {n: row for n in set().union(*around.values()) if any(row := [scored.get(n, 0) for scored in found])}
         for number, near in around.items():

@@ -11,23 +11,22 @@ _OF_EPISODES = """select number, claims.field, said, value, facts.status, instr(
     cross join claims on claims.episode = texts.id and claims.pool = texts.pool
     cross join notes on notes.pool = claims.pool and notes.entity = claims.entity
     left join facts on facts.path = notes.path and facts.field = claims.field
-    where number in ({}) and said is not null
+    where number in (select value from json_each(?)) and said is not null
     and claims.read = (select max(read) from readings where episode = claims.episode and pool = claims.pool)"""
+_OF_NOTES = """select number, field || ' ' || facts.value, status from json_each(?) as wanted
+    cross join texts on number = wanted.value cross join facts using (path) where status != 'retconned'"""
 
 
 def statuses(index: Index, texts: Iterable[Text], wanted: Sequence[str]) -> dict[int, str]:
     """For each text, the standing of its fact that the question is most about; empty where it states none."""
     texts, facts = list(texts), dict[int, list[tuple[str, str]]]()
-    episodes = ", ".join(str(text.number) for text in texts if text.type == "episode")
-    for number, field, said, value, status, is_source in index.rows(
-        _OF_EPISODES.format("select value from json_each(?)"), f"[{episodes}]"
-    ):
+    episodes = [text.number for text in texts if text.type == "episode"]
+    notes = [text.number for text in texts if text.type not in ("episode", "page")]
+    for number, field, said, value, status, is_source in index.rows(_OF_EPISODES, str(episodes)) if episodes else ():
         stands = status == "disputed" or (status in ("canon", "rumor") and (is_source or said == value))
         facts.setdefault(number, []).append((f"{field} {said}", status if stands else "superseded"))
-    for text in texts:
-        if text.type not in ("episode", "page"):
-            rows = "select field || ' ' || value, status from facts where path = ? and status != 'retconned' limit 200"
-            facts[text.number] = index.rows(rows, text.path)
+    for number, statement, status in index.rows(_OF_NOTES, str(notes)) if notes else ():
+        facts.setdefault(number, []).append((statement, status))
     return {text.number: _closest(facts.get(text.number, []), set(wanted), text.type == "episode") for text in texts}
 
 
@@ -35,4 +34,4 @@ def _closest(facts: list[tuple[str, str]], wanted: set[str], is_episode: bool) -
     if len({status for _, status in facts}) < 2:
         return facts[0][1] if facts else ""
     order = _ORDER if is_episode else ("canon", "disputed", "rumor")
-    return max(facts, key=lambda fact: (len(wanted.intersection(key_terms(fact[0]))), -order.index(fact[1])))[1]
+    return max(facts[:200], key=lambda fact: (len(wanted.intersection(key_terms(fact[0]))), -order.index(fact[1])))[1]

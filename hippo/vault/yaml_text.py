@@ -7,6 +7,7 @@ A plain scalar is a number only if it would be written back the same. `0417`, `+
 import json
 import re
 from datetime import date
+from functools import lru_cache
 from typing import Any
 
 from yaml import AliasEvent, MappingEndEvent, MappingStartEvent, ScalarEvent, SequenceEndEvent, YAMLError
@@ -134,9 +135,16 @@ def is_block(value: Any) -> bool:
 def scalar(value: Any) -> str:
     if not isinstance(value, str):
         return json.dumps(value)
+    return _short_text(value) if len(value) <= 30 else _text(value)
+
+
+def _text(value: str) -> str:
     if (_PLAIN.fullmatch(value) and value.lower() not in _RETYPED) or _is_moment(value):
         return value
     return _UNPRINTABLE.sub(lambda match: f"\\u{ord(match[0]):04x}", json.dumps(value, ensure_ascii=False))
+
+
+_short_text = lru_cache(maxsize=4096)(_text)  # keys and statuses come again and again
 
 
 def _is_moment(text: str) -> bool:
