@@ -119,8 +119,8 @@ class CuratorJudge(Judge):
         zone, pool = self.config.zone, self.config.locate(path).pool
         if after.startswith(before):
             day = parse_day(path, after[len(before) :], zone)
-            known = set(re.findall(r"(?m)^\^(\S+)", before.decode(errors="replace")))
-            if not day.forgotten and known.isdisjoint(episode.id for episode in day.episodes):  # either would hide one
+            known = set(re.findall(rb"\n\^([!-~]+)", before))
+            if not day.forgotten and known.isdisjoint(e.id.encode() for e in day.episodes):  # either would hide one
                 return day
         old, new = parse_day(path, before, zone), parse_day(path, after, zone)
         entries = {episode.id: episode for episode in new.episodes}
