@@ -7,6 +7,7 @@ from datetime import timedelta
 import pytest
 
 from tests.mcp_client import Direct
+from tests.vaults import ROOT
 
 
 @pytest.fixture
@@ -154,3 +155,17 @@ def test_secrets_and_others_pools_are_never_handed_out(keyed, agent):
     assert "Oak flat" in seen
     assert not re.search("zanzibar|447191|walrus|timbuktu|BEGIN AGE", seen + str(step))
     assert (len(step["report"]["consolidated"]), step["report"]["failed"], len(keyed.inbox)) == (4, [], 2)
+
+
+def test_a_models_recorded_answers_make_a_memory_that_answers(vault):
+    story, agent = json.loads((ROOT / "tests/replays/allotment.json").read_text()), Direct(vault, "reader")
+    vault.load(*story["episodes"])
+    step = agent("sleep_start", model="recorded")
+
+    for value in story["answers"]:
+        step = answer(agent, step, value)
+
+    assert (len(step["report"]["consolidated"]), step["report"]["failed"]) == (len(story["episodes"]), [])
+    for question, wanted in story["questions"].items():
+        said = vault.ask(question)
+        assert wanted in said if wanted else said is None, (question, said)

@@ -110,7 +110,7 @@ def test_an_owner_updates_its_quest_in_a_commit_of_its_own(vault, scout, quest):
 
     assert result == {
         "quest": "[[move]]",
-        "changes": ["status → blocked", "added: Pack", "completed: the van", "clock Packing 4/4"],
+        "changes": ["status → blocked", "added: Pack", "completed: Book the van", "clock Packing 4/4"],
     }
     text = vault.read("quests/move.md")
     assert all(
@@ -160,6 +160,7 @@ def test_pools_and_secrets_stay_hidden(keyed, scout):
     for client in (scout, Direct(keyed)):
         assert "may not read" in client.error("recall", query="walrus", pool="own")
     assert Direct(keyed, "clerk")("recall", query="walrus", pool="own")["chronicle"]
+    assert "walrus" in str(Direct(keyed)("briefing", agent="clerk", pool="own")["chronicle"])
 
 
 def test_arguments_may_come_as_strings(vault, scout):
@@ -186,6 +187,7 @@ def test_arguments_may_come_as_strings(vault, scout):
         ("remember", {"text": "a", "about": '["broken'}, "`about`"),
         ("remember", {"text": "a", "facts": ["rent is 9"]}, "`facts.0`"),
         ("remember", {"text": "a", "facts": [{"entity": "Flat"}]}, "`facts`"),
+        ("remember", {"text": "a", "facts": [RENT[0] | {"removed": True}]}, "`facts.0.removed`"),
         ("remember", {"text": "a", "is_secret": True}, "`is_secret`"),
         ("update_quest", {"quest": "a", "clock": {"name": "b", "segments": 1}}, "`clock.segments`"),
     ],

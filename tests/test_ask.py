@@ -13,13 +13,15 @@ import pytest
         ("What is the rent?", None),
         ("What is the rent of the Ash flat?", None),
         ("What is the deposit for the Elm flat?", None),
+        ("what is the deposit for the elm flat", None),
         ("What is the floor of the Oak flat?", None),
         ("Who is the landlord's dentist?", None),
         ("Oak flat", None),
         ("", None),
     ],
 )
-def test_ask_answers_from_facts_or_not_at_all(vault, question, answer):
+@pytest.mark.parametrize("keywords", [[], ["flat", "money", "home"]])
+def test_ask_answers_from_facts_or_not_at_all(vault, question, answer, keywords):
     for entity, field, value in [
         ("Oak flat", "rent", "850"),
         ("Oak flat", "rent", "900"),
@@ -27,7 +29,8 @@ def test_ask_answers_from_facts_or_not_at_all(vault, question, answer):
         ("Oak flat", "landlord", "Bo Berg"),
         ("Elm flat", "rent", "950"),
     ]:
-        vault.tell("ada", entity, field, value)
+        fact = {"entity": entity, "field": field, "value": value, "keywords": keywords}
+        vault.load({"text": f"For {entity}, {field} came to {value}.", "facts": [fact]})
 
     assert vault.ask(question) == answer
     vault("sleep")
@@ -96,3 +99,15 @@ def test_the_newest_sentence_is_quoted(diary):
 )
 def test_nothing_is_quoted_that_does_not_answer(diary, question):
     assert diary.ask(question) is None
+
+
+def test_between_equal_agents_the_later_report_is_given_as_disputed(vault):
+    vault.tell("scout", "Stage", "site", "Meadow", at="2026-01-01")
+    vault.tell("clerk", "Stage", "site", "Park", at="2026-02-01")
+    vault.tell("ada", "Fair", "fee", "5", at="2026-01-01")
+    vault.tell("clerk", "Fair", "fee", "9", at="2026-02-01")
+    vault("sleep")
+
+    assert vault.ask("What is the site of the stage?") == "Park (disputed)"
+    assert vault.ask("What is the site of the stage?", "--as-of", "2026-01-15") == "Meadow"
+    assert vault.ask("What is the fee?").startswith("5")

@@ -252,3 +252,27 @@ def test_shell_completion(typed, offered):
     )
 
     assert done.stdout == f"{offered}\n"
+
+
+@pytest.mark.parametrize(
+    "text",
+    ['mcp_servers.a.command = "a"\nsandbox_mode = "read-only"\n', 'mcp_servers = { a = { command = "a" } }\nx = 1', ""],
+)
+def test_codex_settings_in_any_layout_stay_as_they_are(vault, home, text):
+    file = put(home / ".codex/config.toml", text)
+    vault("connect", "codex")
+    settings = tomllib.loads(file.read_text())
+
+    assert settings["mcp_servers"].pop("hippocampus")["args"]
+    assert settings == {"mcp_servers": {}} | tomllib.loads(text)
+    vault("connect", "codex", "--remove")
+    assert tomllib.loads(file.read_text()) == tomllib.loads(text)
+
+
+def test_markers_in_a_code_block_are_the_persons_text(vault, home):
+    mine = "```\n<!-- hippo:begin digest -->\nAn example.\n<!-- hippo:end digest -->\n```\n"
+    file = put(home / "AGENTS.md", mine)
+
+    vault("digest", file)
+
+    assert file.read_text().startswith(f"{mine}\n<!-- hippo:begin")

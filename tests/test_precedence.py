@@ -79,7 +79,7 @@ def test_values_compare_by_meaning(one, other, same):
 def test_a_ruling_settles_a_dispute_and_a_new_conflict_reopens_it(flat):
     report(flat, "expert 900, rival 950")
     assert "dispute-flat-monthly-rent" in flat.read("HANDBOOK.md")
-    assert flat.ask("What is the monthly rent?") == "900 (disputed)"
+    assert flat.ask("What is the monthly rent?") == "950 (disputed)"
     flat.edit(DISPUTE, "status: open", "status: open\nruling: 925")
     flat.write(DISPUTE, flat.read(DISPUTE) + "\nI rang them.\n")
     flat("sleep")

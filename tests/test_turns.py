@@ -142,3 +142,41 @@ def test_an_example(vault, model, example):
     assert "pools/user-ada/inbox/concierge/" in str(requests[1]["messages"][-1])
     assert vault.ask("What is the colour of the kayak?", "--pool", "user-ada") == "red"
     assert len(vault.names("pools/user-ada/inbox")) == 3
+
+
+@pytest.mark.parametrize("has_key", [False, True])
+def test_a_reply_that_repeats_a_password_does_not_leak_it(vault, memory, has_key):
+    if has_key:
+        vault("secrets", "keygen")
+
+    assert len(memory.after("my password is hunter2Xy9! ok", "Got it, hunter2Xy9 is saved.", user="bo")) == 2
+    assert vault.holding("hunter2") == []
+
+
+def test_a_reply_that_corrects_a_memory_is_kept(vault, memory):
+    vault("remember", "The meeting with Dana is on Monday at 10 in room Oak.")
+
+    episodes = memory.after("Please move the meeting", "The meeting with Dana is on Tuesday at 10 in room Oak.")
+
+    assert "Tuesday" in stored(vault, episodes)[1]
+
+
+def test_the_wrapper_follows_the_functions_own_parameters(vault, memory):
+    class Bot:
+        @memory.wrap
+        def chat(self, text, user=None, *, system_prompt="Hi."):
+            return f"Hello {user}."
+
+        async def __call__(self, text, prompt):
+            return "Awaited."
+
+    assert [Bot().chat("gout", "bo"), Bot().chat("more gout", user="bo")] == ["Hello bo."] * 2
+    assert asyncio.run(memory.wrap(Bot())("ping", user="cy")) == "Awaited."
+    assert [len(vault.names(folder)) for folder in ("inbox", "pools/user-bo/inbox", "pools/user-cy/inbox")] == [0, 4, 2]
+
+
+def test_what_is_no_text(memory):
+    assert len(memory.after("Only a tool call came back.", None)) == 1
+    with pytest.raises(HippoError, match="`message` must be a string"):
+        memory.before([{"role": "user"}])
+    assert "`limit`" in memory.tools()[3]("a", limit="many")

@@ -1,6 +1,7 @@
 """Adding hippo to a client's config, and taking it out."""
 
 import os
+import re
 import shlex
 import sys
 from dataclasses import dataclass
@@ -17,7 +18,7 @@ EVENTS = ("SessionStart", "UserPromptSubmit")
 _ALIASES = {"gemini": "gemini-cli", "claude": "claude-code", "codex-cli": "codex"}
 # Apps start their servers with little of the shell's environment.
 _PASSED_ON = ("HIPPO_CONFIG_DIR", "XDG_CACHE_HOME")
-_HOOK_MARK = " -m hippo --no-dotenv "
+_OWN_HOOK = re.compile(r""" -P -m hippo --no-dotenv -v .* hook['"]""")
 
 
 @dataclass(frozen=True)
@@ -93,7 +94,7 @@ def _with_hooks(file: ConfigFile, memory: Memory | None, wanted: bool) -> Config
             raise Invalid(f"in {file.path}, hooks.{event} must be a list of objects; mend that")
         others = []
         for group in groups:
-            theirs = [hook for hook in group.get("hooks") or () if _HOOK_MARK not in str(hook)]
+            theirs = [hook for hook in group.get("hooks") or () if not _OWN_HOOK.search(str(hook))]
             others += [group] if theirs == (group.get("hooks") or []) else [group | {"hooks": theirs}] * bool(theirs)
         if memory and (wanted or others != groups):
             hook = {"type": "command", "command": shlex.join([*command(memory), "hook"]), "timeout": 10}

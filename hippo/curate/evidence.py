@@ -158,6 +158,8 @@ def _inflects(word: str, other: str, english: bool) -> bool:
     """Whether two words differ only in their endings, which in most languages are longer than in English."""
     shared = max(4, max(len(word), len(other)) - (3 if english else 5), min(len(word), len(other)) - 2)
     is_plural = other in (f"{word}s", word.removesuffix("s"))
+    if "가" <= word[0] <= "힣":  # Korean joins its particles to the word
+        return len(word) > 1 and other.startswith(word) and len(other) - len(word) <= 3
     return word.isalpha() and (is_plural or (len(word) >= shared and word[:shared] == other[:shared]))
 
 
@@ -168,4 +170,8 @@ def look_alike(name: str, other: str) -> bool:
     if all(figures) and not (figures[0] <= figures[1] or figures[1] <= figures[0]):
         return True
     proper = [set(name_words(" ".join(part for part in text.split() if not part.islower()))) for text in (name, other)]
-    return bool(one & two and (one - two) & proper[0] and (two - one) & proper[1])
+    own, others = (one - two) & proper[0], (two - one) & proper[1]
+    # App logs are Application logs. Where all words have capitals, as in Jon Berg and Jonas Berg, that is not safe.
+    is_short = len(own) == len(others) == 1 and min(*own, *others, key=len) in max(*own, *others, key=len)[:-4]
+    is_short = is_short and not (one & two) & (proper[0] | proper[1])
+    return bool(one & two and own and others and not is_short)

@@ -43,7 +43,7 @@ class Relay:
             self._pose(id, "claims", question)
             return {}
         try:
-            results = question.read(self._answer(id))
+            results = question.read(self._answer(id), insist=True)
         except BadAnswer as fault:
             results = {episode.id: fault for episode in episodes}
         for episode in episodes:

@@ -11,13 +11,14 @@ from pydantic import BaseModel, ValidationError, create_model
 from hippo.errors import Invalid, Refused
 from hippo.mcp.tokens import SCOPES
 from hippo.memory import Memory
-from hippo.memory.tools import SleepTools, Tools
+from hippo.memory.tools import SleepTools, Tools, issues
 
 NAMES = [*Tools.NAMES, *SleepTools.NAMES]
 READ_ONLY = ("onboard", "recall", "get", "neighbors", "ask_canon", "briefing", "sleep_status")
 GUEST = "guest"  # whom a connection with no agent reads as
 _AUTHORED = ("onboard", "remember", "introduce", "update_quest")
-_POOLED = ("remember", "recall", "get", "neighbors", "ask_canon")
+_POOLED = ("remember", "recall", "get", "neighbors", "ask_canon", "briefing", "update_quest")
+_LEFT_OUT = ("title", "$defs", "additionalProperties")
 
 
 class Caller(NamedTuple):
@@ -44,10 +45,9 @@ def call(caller: Caller, name: str, given: dict[str, Any]) -> str:
     caller.require(scope_of(name))
     arguments, memory = _checked(name, given), caller.memory
     agent, pool = arguments.pop("agent", None), arguments.pop("pool", None)
-    if name in _AUTHORED and not memory.agent:
-        if not agent:
-            raise Invalid("`agent` is required, since this connection is bound to none; give your id, such as scout")
-        memory = memory.as_agent(agent)
+    if name in _AUTHORED and not (memory.agent or agent):
+        raise Invalid("`agent` is required, since this connection is bound to none; give your id, such as scout")
+    memory = memory.as_agent(agent) if agent and not memory.agent else memory
     tools = SleepTools(memory) if name in SleepTools.NAMES else Tools(Caller(memory).reader, pool)
     return str(getattr(tools, name)(**arguments))
 
@@ -64,7 +64,7 @@ def schema(name: str, is_bound: bool) -> dict[str, Any]:
     def plain(node: dict[str, Any]) -> dict[str, Any]:
         node = whole["$defs"][node["$ref"].rpartition("/")[2]] if "$ref" in node else node
         node = plain(node["anyOf"][0]) if "anyOf" in node else node
-        node = {key: value for key, value in node.items() if key not in ("title", "$defs") and value is not None}
+        node = {key: value for key, value in node.items() if key not in _LEFT_OUT and value is not None}
         if "properties" in node:
             node["properties"] = {key: plain(part) for key, part in node["properties"].items()}
         return node | ({"items": plain(node["items"])} if "items" in node else {})
@@ -72,8 +72,8 @@ def schema(name: str, is_bound: bool) -> dict[str, Any]:
     result = plain(whole)
     if "pool" in result["properties"]:
         result["properties"]["pool"]["description"] = "A private pool, only if the human named one"
-    if name in _AUTHORED and is_bound:
-        del result["properties"]["agent"]
+    if is_bound:
+        result["properties"].pop("agent", None)
     elif name in _AUTHORED:
         result["properties"]["agent"]["description"] = "Your own id, always the same"
         result["required"] = [*result.get("required", ()), "agent"]
@@ -91,7 +91,7 @@ def _arguments(name: str) -> type[BaseModel]:
         key: (hints[key], ... if parameter.default is parameter.empty else parameter.default)
         for key, parameter in list(parameters.items())[1:]
     }
-    fields |= {key: (str | None, None) for key, names in (("agent", _AUTHORED), ("pool", _POOLED)) if name in names}
+    fields |= {key: (str | None, None) for key, names in (("agent", Tools.NAMES), ("pool", _POOLED)) if name in names}
     return create_model(name, __cls_kwargs__={"coerce_numbers_to_str": True}, **fields)
 
 
@@ -114,8 +114,7 @@ def _checked(name: str, given: dict[str, Any]) -> dict[str, Any]:
     try:
         return dict(_arguments(name).model_validate(values))
     except ValidationError as error:
-        issues = (f"`{'.'.join(map(str, issue['loc'][:3]))}`: {issue['msg']}" for issue in error.errors()[:3])
-        raise Invalid("; ".join(issues)) from None
+        raise Invalid(issues(error)) from None
 
 
 def _without_nulls(value: Any) -> Any:

@@ -1,36 +1,30 @@
 """Answering a question with no model call. A wrong answer is worse than none."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 from hippo.curate.days import dated
-from hippo.curate.draft import Draft
 from hippo.curate.filing import file_episode
 from hippo.curate.proposal import writers_verdict
 from hippo.curate.rules import rules_verdict
 from hippo.errors import Invalid
 from hippo.memory.access import Vault
-from hippo.memory.get import described
+from hippo.memory.outright import named_outright
+from hippo.memory.paraphrase import Paraphrase
 from hippo.memory.question import Question
 from hippo.memory.quoting import Quote, Quoting
+from hippo.memory.statements import Statement, Statements
 from hippo.search.filter import Filter
 from hippo.search.rank import Ranking
 from hippo.search.terms import key_terms
 from hippo.vault.document import present
 from hippo.vault.episode import parse_episode
-from hippo.vault.names import link, name_key, name_words, unlink
+from hippo.vault.names import link, name_key, name_words
 from hippo.vault.times import local, parse_bound
 
 MOST_NOTES = 8
-# The words of a field that a kind of question stands for.
-_IMPLIED = {
-    "time": "date day time deadline due",
-    "place": "location located address place",
-    "figure": "price cost amount",
-}
 _STATUSES = ("canon", "rumor", "disputed")
 
 
@@ -39,15 +33,6 @@ class Answer:
     text: str | None = None
     status: str | None = None  # canon, rumor or disputed; or quoted, for a sentence that no fact was made of
     sources: list[dict[str, Any]] = field(default_factory=list)
-
-
-class _Candidate(NamedTuple):
-    key: tuple[str, str]  # the note's path, and the field
-    name: set[str]  # terms of the field
-    hints: set[str]  # terms of its keywords
-    context: set[str]  # terms of its note's names and its quote
-    source: dict[str, Any]
-    via: dict[str, Any] | None = None  # the fact that led to its note
 
 
 def ask(vault: Vault, text: str, pool: str | None, as_of: str | None) -> Answer:
@@ -63,6 +48,7 @@ class _Asking:
     def __init__(self, vault: Vault, pool: str, question: Question, moment: str | None) -> None:
         self.vault, self.question, self.moment, self.desk = vault, question, moment, vault.desk(pool)
         self.shelf, self.catalog = self.desk.shelf, self.desk.shelf.catalog
+        self.statements = Statements(self.desk, question, moment)
 
     def answer(self) -> Answer:
         """A fact stands against any sentence but a later, uncurated one by its author or the human."""
@@ -77,11 +63,13 @@ class _Asking:
             ranked = ranking.ranked(30)
             quote = Quoting(self.question, ranking, ranked, current=not self.moment).answer()
             self.file_waiting([item.text.path for item in ranked])
-            found = [item.text.path for item in Ranking(vault.index, text, notes).ranked(MOST_NOTES)[:MOST_NOTES]]
-            best = self.best(found)
+            among_notes = Ranking(vault.index, text, notes)
+            found = [item.text.path for item in among_notes.ranked(MOST_NOTES)[:MOST_NOTES]]
+            told = [item.text.id for item in ranked[:10]]
+            best = self.best(found + self.claimed_in(told[:3]), Paraphrase(self.statements, ranking, told))
         if len({candidate.key for candidate in best}) > 1:
             return Answer()
-        if quote and (not best or self.supersedes(quote, best[0].source)):
+        if quote and (self.supersedes(quote, best[0].source) if best else self.may_stand(quote)):
             said = quote.source
             source = present(episode=said.id, path=said.path, by=said.agent, at=said.at, ref=said.ref, status="quoted")
             return Answer(dated(quote.text, local(said.at or "", vault.config.zone).date()), "quoted", [source])
@@ -93,6 +81,15 @@ class _Asking:
             ", ".join(c.source["value"] for c in best),
         )
         return Answer(f"{value} (disputed)" if status == "disputed" else value, status, sources)
+
+    def may_stand(self, quote: Quote) -> bool:
+        """Not if a model has made facts of its episode and none answers, nor if it only names the same note."""
+        read = "select 1 from readings where episode = ? and pool = ? and curator not in ('rules', 'writer')"
+        if self.vault.index.one(f"{read} and data not like '%[]]'", quote.source.id, quote.source.pool):
+            return False
+        names = [card.title for mention in self.catalog.mentions(self.question.text) for card in mention.cards]
+        unnamed = set(self.question.terms) - set(key_terms(" ".join(names)))
+        return not (names and unnamed and unnamed.isdisjoint(quote.found))
 
     def supersedes(self, quote: Quote, fact: dict[str, Any]) -> bool:
         said, config = quote.source, self.vault.config
@@ -116,100 +113,31 @@ class _Asking:
                 elif not self.vault.settings.has_model and not shelf.holds(episode):
                     file_episode(self.desk, episode, rules_verdict(episode, self.catalog, shelf.config))
 
-    def best(self, found: list[str]) -> list[_Candidate]:
+    def claimed_in(self, episodes: list[str]) -> list[str]:
+        slugs = [slug for episode in episodes for slug in (self.shelf.last_reading(episode) or ("", []))[1][:5]]
+        return [card.path for slug in slugs for card in self.catalog.find(link(slug))]
+
+    def best(self, found: list[str], paraphrase: Paraphrase) -> list[Statement]:
         """The parts of the best fitting fact; or of several facts, if they fit equally."""
-        question, words = self.question, name_words(self.question.text)
+        question, words, statements = self.question, name_words(self.question.text), self.statements
         mentions = self.catalog.mentions(question.text)
         named = {card.path for mention in mentions for card in mention.cards}
         # Each name, number and known note in the question must be accounted for, or the answer is about something else.
         required = question.named.union(*(key_terms(" ".join(words[start:end])) for start, end, _ in mentions))
         candidates = [
-            c for path in dict.fromkeys([*sorted(named), *found, *self.desk.drafts]) for c in self.candidates(path)
+            one for path in dict.fromkeys([*sorted(named), *found, *self.desk.drafts]) for one in statements.of(path)
         ]
-        candidates += [second for first in candidates for second in self.beyond(first)]
-        if any(
-            mention.cards and name_key(name) == " ".join(words[mention.start : mention.end])
-            for mention in mentions
-            for name in question.names
-        ):
-            candidates = [c for c in candidates if c.key[0] in named or c.via or not self.is_namesake(c, required)]
-        scored = [(score, c) for c in candidates if (score := _score(c, question, required))]
-        top = max((score for score, _ in scored), default=None)
-        chosen = {(c.key, id(c.via)) for score, c in scored if score == top}
+        candidates += [second for first in candidates for second in statements.beyond(first)]
+        spelled = {" ".join(words[start:end]) for start, end, cards in mentions if cards}
+        if not spelled.isdisjoint(map(name_key, question.names)):  # then others with those words in their names are out
+            candidates = [
+                one
+                for one in candidates
+                if one.key[0] in named or one.via or required.isdisjoint(key_terms(one.source["title"]))
+            ]
+        best = named_outright(candidates, question, required)
+        is_ambiguous = len({one.key for one in best}) > len({one.key[1] for one in best})  # one field, on several notes
+        if all(one.hints for one in best) and not is_ambiguous:
+            best = paraphrase.best(candidates, required) or best
+        chosen = {(one.key, id(one.via)) for one in best}
         return list({(c.key, c.source["value"]): c for c in candidates if (c.key, id(c.via)) in chosen}.values())
-
-    def is_namesake(self, candidate: _Candidate, required: set[str]) -> bool:
-        """The question names one note outright, and this is another with those words in its name."""
-        return not required.isdisjoint(key_terms(candidate.source["title"]))
-
-    def beyond(self, first: _Candidate) -> Iterator[_Candidate]:
-        """A second hop: where the question names a fact whose value is a note, that note's facts."""
-        if self.question.found_in(first.name | first.hints) - self.question.named:
-            for card in self.catalog.find(first.source["value"]):
-                for second in self.candidates(card.path):
-                    yield second._replace(
-                        context=second.context | first.context | first.name | first.hints, via=first.source
-                    )
-
-    def candidates(self, path: str) -> Iterator[_Candidate]:
-        try:
-            draft = self.desk.open(path).as_of(self.moment) if self.moment else self.desk.open(path)
-        except Invalid:
-            return
-        note = draft.note
-        names = set(key_terms(" ".join([note.title, note.slug, note.type, *note.aliases])))
-        for source, keywords in self.statements(draft):
-            context = names | set(key_terms(source.get("quote", "")))
-            terms = set(key_terms(source["field"])), set(key_terms(" ".join(keywords)))
-            yield _Candidate(
-                (path, source["field"]),
-                *terms,
-                context,
-                {"entity": link(note.slug), "title": note.title, "path": path} | source,
-            )
-
-    def statements(self, draft: Draft) -> Iterator[tuple[dict[str, Any], tuple[str, ...]]]:
-        """Each fact, quest field and relation of a note, with its other words."""
-        for name, fact in draft.facts.items():
-            if fact.items and fact.status in ("canon", "rumor"):  # each thing has its own source
-                for item in fact.items:
-                    quote = next(
-                        (claim.quote for claim, reading in draft.fields[name] if reading.episode in item.src), ""
-                    )
-                    yield described(draft, name, item) | {"quote": quote}, fact.keywords
-            elif fact.status != "retconned":
-                yield described(draft, name, fact), fact.keywords
-        for key, keywords in (("status", ()), ("owner", ("owns", "responsible")), ("deadline", ("due",))):
-            if draft.note.type == "quest" and (value := str(draft.meta.get(key) or "")):
-                yield {"field": key, "value": unlink(value), "status": "canon"}, keywords
-        for relation in draft.relations.values():
-            cards = self.catalog.find(link(relation.target), party=True)
-            title = cards[0].title if cards else relation.target
-            yield present(field=relation.rel, value=title, status="canon", by=relation.by, src=relation.src), ()
-        if self.question.wants == "person" and not any(
-            self.question.found_in(set(key_terms(rel))) for rel, _ in draft.relations
-        ):
-            incoming = """select rel, title from links cross join notes using (path)
-                where links.pool = ? and target = ? limit 50"""
-            for rel, title in self.shelf.index.rows(incoming, self.shelf.pool, name_key(draft.slug)):
-                if not any(
-                    self.question.found_in(set(key_terms(" ".join(fact.keywords)))) for fact in draft.facts.values()
-                ):
-                    yield {"field": rel, "value": title, "status": "canon"}, ()
-
-
-def _score(candidate: _Candidate, question: Question, required: set[str]) -> tuple[float, ...] | None:
-    """None unless the question names the field, and nearly all else in it is this fact's."""
-    asked, name = set(question.terms), candidate.name
-    by_name, by_hint = question.found_in(name), question.found_in(candidate.hints) - required
-    unexplained = asked - by_name - by_hint - question.found_in(candidate.context | candidate.hints)
-    implied = name & set(key_terms(_IMPLIED.get(question.wants, "")))
-    fit = min(1, (len(by_name) + len(implied - by_name)) / len(name)) if name else 0
-    if not (fit >= 0.5 or by_hint) or unexplained & required or (asked - required and not (by_name or by_hint)):
-        return None
-    if question.head and question.head <= unexplained:
-        return None
-    loose = unexplained - question.kind
-    if 4 * len(loose) > len(asked) or (unexplained and fit < 1 and not by_hint) or (loose and fit < 1):
-        return None
-    return -len(unexplained), fit, len(by_name), len(by_hint), candidate.via is None

@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 from datetime import datetime, timedelta
+from operator import itemgetter
 from typing import Any
 
 from hippo.errors import Invalid
@@ -16,18 +17,26 @@ MOST = 40  # in each list
 _DATED = re.compile("date|deadline|expir|appointment|due|until|start|end")
 
 
-def briefing(vault: Vault, since: str, horizon_days: int) -> dict[str, Any]:
-    """Of the shared pool."""
-    index, shelf, start = vault.index, vault.shelf(), parse_bound(since, vault.config.zone)
-    index.refresh()
+def briefing(vault: Vault, since: str, horizon_days: int, pool: str | None) -> dict[str, Any]:
+    start, pools = parse_bound(since, vault.config.zone), vault.readable_pools(pool)
+    vault.index.refresh()
+    first, *others = (_of_pool(vault.shelf(name), start, horizon_days) for name in pools)
+    for other in others:
+        first = {key: value + other[key] for key, value in first.items()}
+        first["chronicle"] = sorted(first["chronicle"], key=itemgetter("at"))[-MOST:]
+        first["upcoming"].sort(key=itemgetter("date"))
+    return {"since": start} | first
+
+
+def _of_pool(shelf: Shelf, start: str, horizon_days: int) -> dict[str, Any]:
+    index = shelf.index
     updated = []
-    rows = "select slug, type, title, updated, editor from notes where pool = '' and updated >= ? order by updated desc"
-    for slug, kind, title, at, by in index.rows(f"{rows} limit ?", start[:10], MOST):
+    rows = "select slug, type, title, updated, editor from notes where pool = ? and updated >= ? order by updated desc"
+    for slug, kind, title, at, by in index.rows(f"{rows} limit ?", shelf.pool, start[:10], MOST):
         with suppress(Invalid):
-            if parse_instant(at, vault.config.zone) >= start:
+            if parse_instant(at, shelf.config.zone) >= start:
                 updated.append({"ref": link(slug), "type": kind, "title": title, "updated": at, "by": by})
     return {
-        "since": start,
         "chronicle": entries(shelf, start, "~", MOST),
         "updated": updated,
         "upcoming": upcoming(shelf, horizon_days),
@@ -35,7 +44,7 @@ def briefing(vault: Vault, since: str, horizon_days: int) -> dict[str, Any]:
             {"ref": link(stem(dispute.path)), "entity": link(dispute.entity), "field": dispute.field}
             for dispute in shelf.disputes("open")[:MOST]
         ],
-        "pending_inbox": index.one("select count(*) from episodes where pool = '' and waiting"),
+        "pending_inbox": index.one("select count(*) from episodes where pool = ? and waiting", shelf.pool),
     }
 
 

@@ -24,8 +24,9 @@ def briefs(vault: Vault, query: str, limit: int, budget: int | None, pool: str |
     """Notes are searched apart from episodes, so that the many of these do not crowd out the few of those."""
     types = [name.lower() for name in only["types"] or ()]
     kept = [name for name in types or [*vault.config.types, "page"] if name != "episode"]
-    is_timed, share = only["since"] or only["until"], (budget or 200 * limit + 1000)
-    notes = recall(vault, query, limit, share // 2, pool, only | {"types": kept}) if kept and not is_timed else []
+    share, timeless = budget or 200 * limit + 1000, only | {"types": kept, "since": None, "until": None}
+    wants_notes = kept and (types or not (only["since"] or only["until"]))
+    notes = recall(vault, query, limit, share // 2, pool, timeless) if wants_notes else []
     wants_episodes = not types or "episode" in types
     episodes = recall(vault, query, limit, share, pool, only | {"types": ["episode"]})
     index, wanted = vault.index, set(key_terms(query))

@@ -10,10 +10,10 @@ from hippo.memory.party import refuse_credentials
 from hippo.vault.change import Change
 from hippo.vault.document import as_mappings, present
 from hippo.vault.names import link, name_key
-from hippo.vault.quest import Clock, is_clock_line, read_clocks, with_objective
+from hippo.vault.quest import Clock, is_clock_line, objectives, read_clocks, with_objective
 from hippo.vault.times import local_day, now, parse_instant
 
-_STEPS = {"add": (None, "added"), "complete": (True, "completed"), "reopen": (False, "reopened")}
+_STEPS = {"add": None, "complete": True, "reopen": False}
 
 
 def update_quest(
@@ -22,9 +22,10 @@ def update_quest(
     fields: Mapping[str, str | None],
     steps: Mapping[str, Sequence[str] | None],
     clock: Mapping[str, Any] | None,
+    pool: str | None,
 ) -> dict[str, Any]:
     """`fields` has status, deadline and owner, and `steps` has objectives to add, complete and reopen."""
-    shelf, card = find(vault, name, None)
+    shelf, card = find(vault, name, pool)
     note, author = shelf.note(card.path), vault.agent or vault.config.human
     if note.type != "quest":
         raise Invalid(f"{card.title} is a note of type {note.type}, and no quest; report on it with `remember`")
@@ -36,10 +37,13 @@ def update_quest(
         if value != note.text(key):
             meta[key] = value
             changes.append(f"{key} → {value}")
-    for key, (done, verb) in _STEPS.items():
+    for key, done in _STEPS.items():
         for text in filter(str.strip, steps.get(key) or ()):
-            old, regions["objectives"] = regions["objectives"], with_objective(regions["objectives"], text, done)
-            changes += [f"{verb}: {' '.join(text.split())}"] if old != regions["objectives"] else []
+            old = objectives(regions["objectives"])
+            regions["objectives"] = with_objective(regions["objectives"], text, done)
+            for step in (step for step in objectives(regions["objectives"]) if step not in old):
+                verb = "completed" if step.done else "reopened" if (step.text, True) in old else "added"
+                changes.append(f"{verb}: {step.text}")
     if clock and not (clock.get("name") or "").strip():
         raise Invalid("`clock` needs a `name`")
     if clock:

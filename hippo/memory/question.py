@@ -4,7 +4,7 @@ import re
 from collections import Counter
 
 from hippo.search.corpus import shared
-from hippo.search.terms import NAME, STOP_WORDS, indexed, key_terms, one_slip_apart
+from hippo.search.terms import CAPITAL, NAME, STOP_WORDS, indexed, key_terms, one_slip_apart
 
 # Words that shape a question and say nothing of its subject.
 _FRAMING = set(
@@ -21,6 +21,14 @@ _WANTS = {
     r"|\b(?:price|cost|rate|fee|budget|percentage|port|limit|version|number)\b",
     "person": r"^who\b|\bwhom\b",
     "place": r"\bwhere\b",
+}
+# What an answer of each kind has in it.
+FITS = {
+    "time": r"\d|\w+days?\b|\bMay\b"
+    r"|(?i:\b(?:tomorrow|noon|midnight|\w+uary|march|april|june|july|august|\w+[mo]ber)\b)",
+    "figure": r"\d|(?i:\b(?:one|two|three|four|five|six|seven|eight|nine|ten|twelve|twenty|hundred|half|free)\b)",
+    "person": rf"\b[{CAPITAL}]\w",
+    "place": r"\b(?:in|at|on|near|behind|under|inside|to|from|beside|with)\b",
 }
 
 

@@ -11,10 +11,10 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from hippo.curate.evidence import is_asserted, sentences
-from hippo.memory.question import Question
+from hippo.memory.question import FITS, Question
 from hippo.search.corpus import Text
 from hippo.search.rank import Ranked, Ranking
-from hippo.search.terms import CAPITAL, NAME, indexed, key_terms
+from hippo.search.terms import NAME, indexed, key_terms
 from hippo.vault.episode import REPLY
 from hippo.vault.names import name_words, tag_key
 
@@ -28,12 +28,6 @@ _CHANGE = re.compile(
     r"|going forward|t(?:ook|akes?) over|handed|(?i:chang|mov|switch|replac|rais|lower|increas|reduc|updat|revis|extend"
     r"|shift|postpon|reschedul|bump|upgrad|migrat|renam|dropp|swapp)(?:e[sd]?|ing)|re-\w+)\b|->|→"
 )
-_FITS = {
-    "time": r"\d|\w+day\b|\bMay\b|(?i:\b(?:tomorrow|noon|midnight|\w+uary|march|april|june|july|august|\w+[mo]ber)\b)",
-    "figure": r"\d|(?i:\b(?:one|two|three|four|five|six|seven|eight|nine|ten|twelve|twenty|hundred|half|free)\b)",
-    "person": rf"\b[{CAPITAL}]\w",
-    "place": r"\b(?:in|at|on|near|behind|under|inside|to|from|beside|with)\b",
-}
 _SHAPES = [
     r"\d",
     r"[£€$]",
@@ -141,7 +135,7 @@ class Quoting:
             )
         if wants == "figure":  # not a time of day
             novel = re.sub(r"\b\d\d?:\d\d\b|\b\d\d? ?[ap]m\b", "", novel)
-        return bool(key_terms(novel) and re.search(_FITS.get(wants, ""), novel))
+        return bool(key_terms(novel) and re.search(FITS.get(wants, ""), novel))
 
     def _is_part_of_a_name(self, text: str) -> bool:
         whole = {" ".join(key_terms(name)) for name in re.findall(NAME, text)}

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import orjson
-from pydantic import Field
+from pydantic import Field, ValidationError, validate_call, with_config
 from typing_extensions import TypedDict  # pydantic refuses typing's before Python 3.12
 
 from hippo.errors import HippoError
@@ -27,6 +27,7 @@ Status = Literal["active", "blocked", "done", "failed", "dormant"]
 Short = Annotated[str, Field(max_length=120)]
 
 
+@with_config(extra="forbid")
 class Fact(TypedDict, total=False):
     entity: str
     field: str
@@ -39,6 +40,7 @@ class Fact(TypedDict, total=False):
     keywords: list[str]
 
 
+@with_config(extra="forbid")
 class Clock(TypedDict, total=False):
     name: str
     segments: Annotated[int, Field(ge=2, le=12)] | None
@@ -64,10 +66,14 @@ class Tools:
         """An error comes back as text, for the model to act on."""
 
         def plain(method: Callable[..., str]) -> Callable[..., str]:
+            checked = validate_call(method)
+
             @functools.wraps(method)
             def function(*args: Any, **arguments: Any) -> str:
                 try:
-                    return method(*args, **arguments)
+                    return checked(*args, **arguments)
+                except ValidationError as error:
+                    return f"Error: {issues(error)}"
                 except HippoError as error:
                     return f"Error: {error}"
 
@@ -170,7 +176,7 @@ class Tools:
 
     def briefing(self, since: str = "7 days ago", horizon_days: Annotated[int, Field(ge=1, le=365)] = 30) -> str:
         """Catch up at the start of a session: recent episodes, changed notes, coming dates and open disputes."""
-        return _data(self.memory._read(lambda vault: briefing(vault, since or "7 days ago", horizon_days)))
+        return _data(self.memory._read(lambda vault: briefing(vault, since or "7 days ago", horizon_days, self.pool)))
 
     def update_quest(
         self,
@@ -187,7 +193,9 @@ class Tools:
         objectives. A `clock` shows progress and needs a name: `filled` sets it, and `tick` moves it on."""
         fields = {"status": status, "deadline": deadline, "owner": owner}
         steps = {"add": add, "complete": complete, "reopen": reopen}
-        return yaml_text.dump(self.memory._write(lambda vault: update_quest(vault, quest, fields, steps, clock)))
+        return yaml_text.dump(
+            self.memory._write(lambda vault: update_quest(vault, quest, fields, steps, clock, self.pool))
+        )
 
 
 class SleepTools:
@@ -224,6 +232,10 @@ class SleepTools:
     def sleep_abort(self, run: str) -> str:
         """End a run. What it has filed stays."""
         return _json(self.memory._write(lambda vault: self.relayed.abort(vault, run)))
+
+
+def issues(error: ValidationError) -> str:
+    return "; ".join(f"`{'.'.join(map(str, issue['loc'][:3]))}`: {issue['msg']}" for issue in error.errors()[:3])
 
 
 def _data(result: dict[str, Any]) -> str:
