@@ -59,6 +59,7 @@ def test_ask_follows_a_relation(vault):
     vault("sleep")
 
     assert vault.ask("What is the phone of the Oak flat's landlord?") == "555 0100"
+    assert vault.ask("Who is the landlord of the Oak flat?") == "Bo Berg"
     assert vault.ask("What is the email of the Oak flat's landlord?") is None
 
 
@@ -111,3 +112,10 @@ def test_between_equal_agents_the_later_report_is_given_as_disputed(vault):
     assert vault.ask("What is the site of the stage?") == "Park (disputed)"
     assert vault.ask("What is the site of the stage?", "--as-of", "2026-01-15") == "Meadow"
     assert vault.ask("What is the fee?").startswith("5")
+
+
+def test_an_answer_is_never_the_thing_asked_about(vault):
+    vault.load({"text": "So it is.", "facts": [{"entity": "Bo Berg", "rel": "owns", "target": "mill"}]})
+    vault("sleep")
+
+    assert vault.ask("Who owns the mill?") == "Bo Berg"

@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -126,11 +127,15 @@ class Vault:
         """Where text lies: in which files, of the vault, its git folder and the caches, and whether in a git object."""
         paths = [path for root in (self.path, Path.home()) for path in root.rglob("*") if path.is_file()]
         paths = [path for path in paths if not path.is_relative_to(self.path / ".git/logs")]  # the history's subjects
-        found = [path.name for path in paths if text.encode() in path.read_bytes() or text in path.name]
+
+        def has(data):  # a few digits turn up in hashes by chance
+            return text.encode() in (re.sub(rb"[0-9a-f]{16,}", b"", data) if text.isdigit() else data)
+
+        found = [path.name for path in paths if has(path.read_bytes()) or has(path.name.encode())]
         objects = subprocess.run(
             ["git", "-C", self.path, "cat-file", "--batch-all-objects", "--batch"], capture_output=True
         )
-        return found + ["history"] * (text.encode() in objects.stdout)
+        return found + ["history"] * has(objects.stdout)
 
     def purge(self, steps):
         """Run the command that hippo printed."""

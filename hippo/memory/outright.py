@@ -32,6 +32,8 @@ def _fit(statement: Statement, question: Question, required: set[str]) -> tuple[
         return None
     if question.head and question.head <= unexplained:
         return None
+    if question.wants and (said := set(key_terms(str(statement.source["value"])))) and said <= required:
+        return None  # "who owns the mill" is not answered with the mill
     loose = unexplained - question.kind
     if 4 * len(loose) > len(asked) or (unexplained and fit < 1 and not by_hint) or (loose and fit < 1):
         return None

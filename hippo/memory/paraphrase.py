@@ -21,7 +21,9 @@ _ASKED_BY = {
     "how much": "price cost amount fee rate rent sold",
     "why": "cause reason",
     "how (?:many|big|large)": "size count number total capacity",
-    "used? for": "use purpose",
+    "used for": "use purpose",
+    "use (?:to|for)": "tool",
+    "how long": "duration length period",
 }
 _MONEY = set(key_terms("price cost amount fee rate rent charge budget salary"))
 _GENERAL = _MONEY | set(key_terms(" ".join(_ASKED_BY.values()) + " name point period target top"))
@@ -87,7 +89,7 @@ class Paraphrase:
         unexplained = set(question.terms) - near - question.kind
         unasked = set() if one.is_reversed else one.name - set(question.terms) - self.implied
         pro = 1.9 * self._share(own) + 1.2 * self._share(told) + 1.8 * self._share(near)
-        pro += 1.7 * bool(subject) + 0.5 * implied
+        pro += 1.7 * bool(subject) + (0.5 if field - subject else 1.2) * implied
         pro += max((0.7 / place for place, id in enumerate(self.episodes, 1) if id in sources), default=0)
         pro += (0.6 if re.search(FITS[question.wants], value) else -0.6) if question.wants else 0
         pro += (0.6 if question.kind & (field | said) else -0.6) if question.kind else 0
