@@ -9,7 +9,6 @@ from frontmatter.default_handlers import BaseHandler
 
 from hippo.errors import Invalid
 from hippo.vault import yaml_text
-from hippo.vault.yaml_edit import rewrite
 
 # The library's own boundary also swallows the blank lines that follow, which are the human's.
 _FENCES = BaseHandler(re.compile(r"^---[ \t]*(?:\n|\Z)", re.MULTILINE))
@@ -24,6 +23,8 @@ class Document(NamedTuple):
     source: bytes = b""
 
     def write(self, meta: dict[str, Any], body: str) -> bytes:
+        from hippo.vault.yaml_edit import rewrite
+
         if body == self.body and self.source and repr(meta) == repr(self.meta):
             return self.source
         closing = self.closing.removesuffix("\n") + "\n" if body else self.closing
