@@ -26,7 +26,7 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
-    gc.set_threshold(100_000)  # a big sleep makes millions of records, and no cycles to collect
+    gc.set_threshold(100_000, 50)  # a big sleep makes millions of records, and no cycles to collect
     code = run(sys.argv[1:])
     gc.freeze()  # the last collection would take a tenth of a short command's time
     sys.exit(code)

@@ -39,7 +39,7 @@ _SHAPES = [
 ]
 _CREDENTIAL = re.compile("|".join(_SHAPES), re.ASCII)
 _SIGN = re.compile(
-    r"[!-~]{16}|-----BEGIN|://|ass(?:word|phrase|code)|ASS|umber|UMBER|[Kk]ey|KEY|oken|OKEN|IBAN|[Ii]ban"
+    r"[A-Za-z0-9_.~+/-]{16}|-----BEGIN|://|ass(?:word|phrase|code)|ASS|umber|UMBER|[Kk]ey|KEY|oken|OKEN|IBAN|[Ii]ban"
 )
 
 
