@@ -119,3 +119,10 @@ def test_an_answer_is_never_the_thing_asked_about(vault):
     vault("sleep")
 
     assert vault.ask("Who owns the mill?") == "Bo Berg"
+
+
+@pytest.mark.parametrize("question", ["How much does the season pass cost?", "Who sells the season pass?"])
+def test_a_sentence_without_the_kind_of_thing_asked_for_is_not_quoted(diary, question):
+    diary("remember", "Remember that the season pass has 45 tiers on Mondays.", "-a", "scout")
+
+    assert diary.ask(question) is None

@@ -6,7 +6,7 @@ A sum of evidence decides. Its weights were fitted to model-labelled diaries tha
 import re
 from collections.abc import Iterable
 
-from hippo.memory.question import FITS
+from hippo.memory.question import FITS, PRICE
 from hippo.memory.statements import Statement, Statements
 from hippo.search.rank import Ranking
 from hippo.search.terms import key_terms
@@ -27,7 +27,6 @@ _ASKED_BY = {
 }
 _MONEY = set(key_terms("price cost amount fee rate rent charge budget salary"))
 _GENERAL = _MONEY | set(key_terms(" ".join(_ASKED_BY.values()) + " name point period target top"))
-_CURRENCY = r"[£€$¥₹]|\b[A-Z]{3}\b|(?i:euro|dollar|pound|free)"
 _ALIKE = [
     set(key_terms(words))
     for words in (
@@ -54,7 +53,6 @@ class Paraphrase:
         self.alike = {term: group for term in terms for group in _ALIKE if term in group}
         implied = (words for wording, words in _ASKED_BY.items() if re.search(f" (?:{wording}) ", said))
         self.implied = set(key_terms(" ".join(implied)))
-        self.wants_money = bool(re.search(r" how much .*(?:cost|charge|pay|sell|money)", said))
         self._found: dict[str, set[str]] = {}  # by a note's path or an episode's id: the question's terms in it
 
     def best(self, candidates: list[Statement], required: set[str]) -> list[Statement]:
@@ -103,7 +101,7 @@ class Paraphrase:
         wants, value = self.question.wants, str(one.source["value"])
         if wants in ("figure", "time") and (one.is_reversed or not re.search(FITS[wants], value)):
             return False
-        return not self.wants_money or bool(one.name & _MONEY or re.search(_CURRENCY, value))
+        return not self.question.wants_price or bool(one.name & _MONEY or re.search(PRICE, value))
 
     def _share(self, terms: Iterable[str]) -> float:
         return sum(self.weights[term] for term in terms) / sum(self.weights.values())

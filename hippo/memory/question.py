@@ -14,6 +14,10 @@ _VERB = r"(?:is|are|was|were|do|does|did|has|have|will|should|can)\b"
 _KIND = rf"(?i)\b(?:which|what|how many)((?: (?!{_VERB})[a-z-]+){{1,3}})(?= {_VERB})|\b(?:which|what) ([a-z-]+)"
 _HEAD = r"(?i)^wh\w+(?: is| are| was| were|['’]s) (?:the ([a-z -]+?) of .*['’]s? .*|.*['’]s? ([a-z -]+?))[ ?]*$"
 _ANY_HEAD = set(key_terms("amount value figure size level cost price date day time number place location"))
+_ASKS_PRICE = r"(?i)\bhow much\b.*\b(?:cost|charge|pay|sell|money)|\bwhat (?:does|did|do|will)\b.*\bcost\b"
+PRICE = (
+    r"[£€$¥₹]|\b[A-Z]{3}\b|(?i:euro|dollar|pound|franc|kron|yen|quid|buck|cent|free)|\d[.,]\d\d\b|(?:cost|pa[iy])\w* \d"
+)
 _ASKS = r"[?？؟]|(?i:\b(?:wh(?:at|ich|om?|ose|en|ere|y)|how)\b)"
 _WANTS = {
     "time": r"\bwhen\b|\b(?:what|which) (?:date|day|time|month|year)\b|\bdate\b|\bhow late\b",
@@ -40,6 +44,7 @@ class Question:
         self.terms = [term for term in terms if term not in _FRAMING or self.counts[term] > 1] or terms
         self.is_asked = bool(re.search(_ASKS, text))  # and not just some words
         self.wants = next((kind for kind, pattern in _WANTS.items() if re.search(pattern, text, re.IGNORECASE)), "")
+        self.wants_price = bool(re.search(_ASKS_PRICE, text))
         self.names: list[str] = []
         for word in re.finditer(rf"(?<![\w-]){NAME}|[\w-]*\d[\w-]*|\w+(?:_\w+)+", text):
             before = text[: word.start()]

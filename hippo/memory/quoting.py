@@ -11,10 +11,10 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from hippo.curate.evidence import is_asserted, sentences
-from hippo.memory.question import FITS, Question
+from hippo.memory.question import FITS, PRICE, Question
 from hippo.search.corpus import Text
 from hippo.search.rank import Ranked, Ranking
-from hippo.search.terms import NAME, indexed, key_terms
+from hippo.search.terms import CAPITAL, NAME, indexed, key_terms
 from hippo.vault.episode import REPLY
 from hippo.vault.names import name_words, tag_key
 
@@ -37,6 +37,11 @@ _SHAPES = [
     r"[A-Z]\w+day",
     r"\d (?:Jan|Feb|Ma[ry]|Apr|Ju[nl]|Aug|Sep|Oct|Nov|Dec)",
 ]
+# A place, a day, and a sentence's own capital unless a surname or a verb follows.
+_NO_PERSON = re.compile(
+    rf"\b(?:in|at) (?:the \w+ of )?{NAME}|\b\w+days?\b|\d+ [A-Z]\w+|(?:^|\. )(?:The|An?|Our|It|We|They|This|I)\b"
+    rf"|(?:^|\. )\w+ (?![{CAPITAL}]|(?:\w*s|\w+ed|will|and|took|did|won|ran|wrote|made|from)\b)"
+)
 _SPEECH = re.compile(r'["“„«](?:[^\s"“”«»]+\s+){6}[^"“”«»]*(?:["”“»]|$)')
 _FORMER = re.compile(r"\bfrom (?:\S+ ){1,3}?(?=to\b)|\S+ (?=->|→)|\((?:was|previously|up from|down from) [^)]*\)")
 
@@ -129,10 +134,10 @@ class Quoting:
 
     def _fits(self, text: str) -> bool:
         novel, wants = self._novel(text), self.question.wants
-        if wants == "person":  # not a place, and not just a sentence's own capital
-            novel = re.sub(
-                rf"\b(?:in|at) (?:the \w+ of )?{NAME}|(?:^|\. )(?:The|An?|Our|It|We|They|This|I)\b", "", novel
-            )
+        if self.question.wants_price and not re.search(PRICE, text):
+            return False
+        if wants == "person":
+            novel = self._novel(_NO_PERSON.sub(" ", text))
         if wants == "figure":  # not a time of day
             novel = re.sub(r"\b\d\d?:\d\d\b|\b\d\d? ?[ap]m\b", "", novel)
         return bool(key_terms(novel) and re.search(FITS.get(wants, ""), novel))
@@ -167,6 +172,8 @@ class Quoting:
         old = re.findall(rf"{NAME}|\d[\d.,:]*\d", self._novel(quote.text)[1:])
         parts = [_FORMER.sub("… ", part) for part in _statements(text.text) if part]
         news = " ".join(part for part in parts if not any(value in part for value in old)) or " ".join(parts)
+        if self._share(self._credit(text), self.question.terms) < 0.3 and not any(value in text.text for value in old):
+            return None  # it may be about something else
         if evidence < CHANGED or len(news) > LONGEST or not self._fits(news) or not self._has_names(text):
             return None
         return self._followed(quote._replace(text=news, source=text))
