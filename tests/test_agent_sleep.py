@@ -2,10 +2,13 @@
 
 import json
 import re
+from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import pytest
 
+from hippo import Memory
+from hippo.mcp.calls import Caller, call
 from tests.mcp_client import Direct
 from tests.vaults import ROOT
 
@@ -169,3 +172,16 @@ def test_a_models_recorded_answers_make_a_memory_that_answers(vault):
     for question, wanted in story["questions"].items():
         said = vault.ask(question)
         assert wanted in said if wanted else said is None, (question, said)
+
+
+def test_other_agents_on_the_same_server_do_not_wait_for_a_run(vault, agent, monkeypatch):
+    with Memory(vault.path) as memory, ThreadPoolExecutor(1) as threads:
+        stored = []
+
+        def slow_pull(store):
+            stored.append(threads.submit(memory.as_agent("clerk").remember, "Meanwhile.").result(timeout=10))
+
+        monkeypatch.setattr("hippo.store.local.LocalStore.pull", slow_pull)
+        call(Caller(memory), "sleep_start", {"model": "m"})
+
+    assert stored[0].path.startswith("inbox/clerk/")

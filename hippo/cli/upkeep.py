@@ -31,7 +31,7 @@ def init(folder: str, domains: str | None, as_json: bool, **options: Any) -> Non
         return
     say(f"✓ {'Added hippo to' if options['adopt'] else 'Made a vault in'} {path}. Next:")
     first = "hippo sleep" if options["seed"] else 'hippo remember "The rent is 900 EUR." --fact Flat rent "900 EUR"'
-    say(f"  cd {shlex.quote(folder)}\n  {first}")
+    say(f"  cd {shlex.quote(folder)}\n  {first}\n  hippo connect    # gives your agent apps this memory")
 
 
 @click.command()

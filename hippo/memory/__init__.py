@@ -359,6 +359,14 @@ class Memory:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def _apart(self, use: Callable[[Vault], T]) -> T:
+        """For slow work, on a vault opened anew, so that this one's other users do not wait."""
+        other = copy.copy(self)
+        other._vault = Vault(LocalStore(self.path), self.settings, cached=self._vault.cached)
+        other._lock = threading.RLock()
+        with other:
+            return other._write(use)
+
     def _write(self, use: Callable[[Vault], T]) -> T:
         with self._open() as vault:
             return use(vault)

@@ -214,16 +214,16 @@ class SleepTools:
         """Curate the inbox into notes, with you as the model. Use it only when asked to, or on a schedule. `model` is
         your model's name, and `limit` how many episodes to take (10 by default). Follow its `procedure`."""
         memory = self.memory.as_agent(self.memory.agent or curator)
-        return _json(memory._write(lambda vault: self.relayed.start(vault, model, limit)))
+        return _json(memory._apart(lambda vault: self.relayed.start(vault, model, limit)))
 
     def sleep_answer(self, run: str, answers: list[Answer]) -> str:
         """Answer a run's questions, each `value` being JSON that fits its schema. With no answers, it repeats them."""
         given = {answer["question_id"]: answer["value"] for answer in answers}
-        return _json(self.memory._write(lambda vault: self.relayed.answer(vault, run, given)))
+        return _json(self.memory._apart(lambda vault: self.relayed.answer(vault, run, given)))
 
     def sleep_skip(self, run: str, reason: Annotated[str, Field(max_length=300)], episode: str | None = None) -> str:
         """Leave one `episode` of the question (e1 by default) in the inbox, or pass over the summaries."""
-        return _json(self.memory._write(lambda vault: self.relayed.skip(vault, run, reason, episode)))
+        return _json(self.memory._apart(lambda vault: self.relayed.skip(vault, run, reason, episode)))
 
     def sleep_status(self) -> str:
         """The open run, if there is one, and the last ones."""
@@ -231,7 +231,7 @@ class SleepTools:
 
     def sleep_abort(self, run: str) -> str:
         """End a run. What it has filed stays."""
-        return _json(self.memory._write(lambda vault: self.relayed.abort(vault, run)))
+        return _json(self.memory._apart(lambda vault: self.relayed.abort(vault, run)))
 
 
 def issues(error: ValidationError) -> str:
