@@ -10,7 +10,7 @@ from hippo.vault.chronicle import Claim, Logged
 from hippo.vault.config import Config
 from hippo.vault.dispute import Dispute
 from hippo.vault.document import as_mappings, present
-from hippo.vault.fact import Fact
+from hippo.vault.fact import Fact, own_keys
 from hippo.vault.names import field_name, link
 from hippo.vault.note import DERIVED, KEYS, Note, Relation, derived_regions, read_relation, split_tags
 from hippo.vault.precedence import FACT_OPS, Standing, standing_at
@@ -155,8 +155,7 @@ class Draft:
             key, fact = keys.get(name, name), facts.get(name)
             if name not in self.changed or fact == self.note.facts.get(name):
                 continue
-            old = raw.get(key)
-            own = {k: v for k, v in old.items() if k.lower() not in Fact._fields} if isinstance(old, dict) else {}
+            own = own_keys(raw.get(key))
             if fact and fact.is_secret:
                 raw[key] = fact._replace(value=reference(self.slug, name), was=()).to_yaml() | own
             elif fact:

@@ -61,6 +61,10 @@ def contains(text: str, part: str) -> bool:
     return bool(wanted) and f" {wanted} " in f" {' '.join(name_words(text))} "
 
 
+def overlaps(one: str, other: str) -> bool:
+    return contains(one, other) or contains(other, one)
+
+
 def supports(quote: str, value: str, day: date | None = None, when: str = "") -> bool:
     """Whether a value says only what its quote does: every figure, date, unit and name, and most other words.
 
@@ -94,7 +98,7 @@ def answers_yes_or_no(quote: str, field: str, value: str) -> bool:
 
 def doubt(text: str, quote: str, field: str, value: str) -> str | None:
     """Why the sentence that a quote comes from does not assert the value, if it plainly does not."""
-    around = [part for part in sentences(text) if contains(part, quote) or contains(quote, part)]
+    around = [part for part in sentences(text) if overlaps(part, quote)]
     reasons = [_doubt(part, field, value) for part in [part for part in around if contains(part, value)] or around]
     return reasons[0] if reasons and all(reasons) else None
 

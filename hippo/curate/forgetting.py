@@ -7,7 +7,7 @@ from typing import Any
 from hippo.curate.amend import Amendment
 from hippo.curate.desk import Desk
 from hippo.curate.draft import Draft
-from hippo.curate.evidence import contains, sentences, supports
+from hippo.curate.evidence import overlaps, sentences, supports
 from hippo.curate.proposal import WRITER
 from hippo.curate.redact import Redactor, with_texts
 from hippo.curate.safe import Secret
@@ -139,8 +139,8 @@ class Forgetting(Amendment):
         quotes, text = self._quotes.get(episode.id, []), episode.text
         given = [quote for quote, stays in quotes if not stays]
         for sentence in sentences(text) if values or self.unnamed(text) != text else ():
-            kept = any(stays and _overlap(sentence, quote) for quote, stays in quotes)
-            quoted = any(_overlap(sentence, quote) for quote in given)
+            kept = any(stays and overlaps(sentence, quote) for quote, stays in quotes)
+            quoted = any(overlaps(sentence, quote) for quote in given)
             # A value such as `2` goes only from the sentence that it was taken from, where that is known.
             own = values if quoted or not given else [value for value in values if is_distinctive(value)]
             blanked = self.blanked(sentence, own)
@@ -179,10 +179,6 @@ class Forgetting(Amendment):
                 del draft.relations[key]
         if fold(draft.slug) in self.entities and draft.region("summary"):
             draft.regions["summary"] = ""
-
-
-def _overlap(sentence: str, quote: str) -> bool:
-    return contains(sentence, quote) or contains(quote, sentence)
 
 
 def forget_episode(desk: Desk, change: Change, episode: Episode) -> Forgetting:

@@ -5,10 +5,11 @@ import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from importlib.metadata import version
-from typing import Any, TypeVar
+from typing import Any
 
 import anyio
 import mcp_types as types
+from anyio.to_thread import run_sync
 from mcp import MCPError
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
@@ -18,8 +19,6 @@ from hippo.mcp import calls, resources
 from hippo.mcp.calls import Caller
 from hippo.memory import Memory
 from hippo.memory.relayed import Busy
-
-T = TypeVar("T")
 
 INSTRUCTIONS = """\
 This is the person's long-term memory, shared by all their agents. Call `recall` before you answer anything that may \
@@ -41,7 +40,7 @@ def build(caller_of: Callable[[Any], Caller]) -> Server[Any]:
     async def call_tool(context: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
         text, failed = "", True
         try:
-            text, failed = await _thread(calls.call, caller_of(context), params.name, params.arguments or {}), False
+            text, failed = await run_sync(calls.call, caller_of(context), params.name, params.arguments or {}), False
         except HippoError as error:
             text = str(error) if isinstance(error, Busy) else f"Error: {error}"
         except Exception as error:  # the agent should hear of a fault, and go on
@@ -61,7 +60,7 @@ def build(caller_of: Callable[[Any], Caller]) -> Server[Any]:
 
     async def read_resource(context: Any, params: types.ReadResourceRequestParams) -> types.ReadResourceResult:
         try:
-            text, kind = await _thread(resources.read, caller_of(context), str(params.uri))
+            text, kind = await run_sync(resources.read, caller_of(context), str(params.uri))
         except HippoError as error:
             raise MCPError(types.INVALID_PARAMS, str(error)) from None
         return types.ReadResourceResult(
@@ -110,7 +109,3 @@ def _tool(name: str, is_bound: bool) -> types.Tool:
     )
     schema = calls.schema(name, is_bound)
     return types.Tool(name=name, description=calls.description(name), input_schema=schema, annotations=hints)
-
-
-async def _thread(function: Callable[..., T], *args: Any) -> T:
-    return await anyio.to_thread.run_sync(function, *args)

@@ -10,7 +10,6 @@ from hippo.errors import Invalid
 from hippo.memory.access import Vault
 from hippo.search.shelf import Shelf
 from hippo.vault.names import link, stem
-from hippo.vault.quest import ENDED
 from hippo.vault.times import local, parse_bound, parse_instant
 
 MOST = 40  # in each list
@@ -44,7 +43,7 @@ def _of_pool(shelf: Shelf, start: str, horizon_days: int) -> dict[str, Any]:
             {"ref": link(stem(dispute.path)), "entity": link(dispute.entity), "field": dispute.field}
             for dispute in shelf.disputes("open")[:MOST]
         ],
-        "pending_inbox": index.one("select count(*) from episodes where pool = ? and waiting", shelf.pool),
+        "pending_inbox": shelf.count_waiting(),
     }
 
 
@@ -65,7 +64,7 @@ def upcoming(
     """Open quests' deadlines and clocks, overdue ones too, and facts that name a coming day."""
     today = datetime.now(shelf.config.zone).date()
     last, found = str(today + timedelta(days)), []
-    for quest in shelf.notes("type = 'quest' and status not in (?, ?)", *ENDED):
+    for quest in shelf.open_quests():
         found.append((quest.text("deadline")[:10], f"{quest.title}: deadline", quest.slug))
         running = [clock for clock in quest.clocks if clock.filled < clock.segments]
         found += [(clock.deadline[:10], f"{quest.title}: {clock.name}", quest.slug) for clock in running]

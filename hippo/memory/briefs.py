@@ -46,7 +46,7 @@ def briefs(vault: Vault, query: str, limit: int, budget: int | None, pool: str |
 def canon(vault: Vault, question: str, as_of: str | None, pool: str | None) -> Record:
     """The answer, and the current facts that are nearest to the question."""
     answer, index, wanted = ask(vault, question, pool, as_of), vault.index, set(key_terms(question))
-    only = {"types": list(vault.config.types), "since": None, "until": None, "agents": None, "tags": None}
+    only = {"types": list(vault.config.types)}
     paths = [source["path"] for source in answer.sources if "entity" in source]
     paths += [hit.path for hit in recall(vault, question, MOST_FACTS, None, pool, only)]
     facts = [(fact, path) for path in dict.fromkeys(paths) for fact in _facts(index, path)]
@@ -63,7 +63,7 @@ def canon(vault: Vault, question: str, as_of: str | None, pool: str | None) -> R
         **present(status=answer.status, sources=answer.sources),
         "facts": [{"entity": link(stem(path))} | fact for _, fact, path in best],
         "disputes": disputes,
-        "pending_inbox": sum(pending(index, name) for name in vault.readable_pools(pool)),
+        "pending_inbox": sum(vault.shelf(name).count_waiting() for name in vault.readable_pools(pool)),
     }
 
 
@@ -95,10 +95,6 @@ def links(index: Index, path: str) -> list[tuple[str, str, str]]:
 def card(index: Index, path: str) -> Record:
     ((slug, kind, title),) = index.rows("select slug, type, title from notes where path = ?", path)
     return {"ref": link(slug), "type": kind, "title": title}
-
-
-def pending(index: Index, pool: str) -> int:
-    return int(index.one("select count(*) from episodes where pool = ? and waiting", pool))
 
 
 def _brief(index: Index, path: str, wanted: set[str]) -> Record:

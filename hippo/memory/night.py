@@ -79,7 +79,7 @@ class Night:
         report.failed += failed
         report.sealed += self.sealed
         if failed or filed or worked or not queue.deferred(shelf).issuperset(self.sealed):
-            left = self.index.one("select count(*) from files where role = 'inbox' and pool = ?", self.pool)
+            left = shelf.count_inbox()
             headline = f"Curator `{report.curator}`: {filed} filed, {len(failed)} failed, {left} waiting."
             put_review(shelf, change, now(), headline, failed, report.warnings[warned:])
             self.vault.save(change)

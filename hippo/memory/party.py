@@ -11,7 +11,6 @@ from hippo.vault.document import new_document, parse_document, present
 from hippo.vault.episode import ulid
 from hippo.vault.handbook import quest_line
 from hippo.vault.markdown import inline
-from hippo.vault.quest import ENDED
 from hippo.vault.times import now
 
 
@@ -28,8 +27,7 @@ def is_member(vault: Vault, agent: str) -> bool:
 def onboard(vault: Vault) -> str:
     guide, shelf, agent = current_handbook(vault), vault.shelf(), str(vault.agent)
     if member := shelf.party.get(agent):
-        quests = shelf.notes("type = 'quest' and status not in (?, ?)", *ENDED)
-        own = "\n".join(quest_line(quest) for quest in quests if member.may_edit(quest))
+        own = "\n".join(quest_line(quest) for quest in shelf.open_quests() if member.may_edit(quest))
         standing = (
             f"You are a member of the party.\n\n- Lane: {inline(member.text('lane')) or '(none)'}\n"
             f"- Authority: {inline(', '.join(member.authority)) or '(none)'}\n\n## Your quests\n\n{own or '(none)'}"

@@ -10,13 +10,13 @@ from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from hippo.curate.evidence import is_asserted, sentences
+from hippo.curate.evidence import contains, is_asserted, sentences
 from hippo.memory.question import FITS, PRICE, Question
 from hippo.search.corpus import Text
 from hippo.search.rank import Ranked, Ranking
 from hippo.search.terms import CAPITAL, NAME, indexed, key_terms
 from hippo.vault.episode import REPLY
-from hippo.vault.names import name_words, tag_key
+from hippo.vault.names import tag_key
 
 SURE = 4.8  # that a sentence answers
 DOUBT, CHANGED = 4.1, 6.6  # that a later episode changed it: enough to refuse, and enough to quote that instead
@@ -91,8 +91,7 @@ class Quoting:
         return sum(self.weights[term] * credit[term] for term in terms) / sum(self.weights[term] for term in terms)
 
     def _has_names(self, text: Text) -> bool:
-        words = f" {' '.join(name_words(f'{text.text} {text.agent}'))} "
-        return all(f" {' '.join(name_words(name))} " in words for name in self.question.names)
+        return all(contains(f"{text.text} {text.agent}", name) for name in self.question.names)
 
     def _quotes(self, text: Text) -> Iterator[Quote]:
         """Each sentence, and each two in a row. The rest of a short episode is its context."""
@@ -133,11 +132,10 @@ class Quoting:
         return " ".join(word for word in text.split() if not self.question.found_in(set(key_terms(word))))
 
     def _fits(self, text: str) -> bool:
-        novel, wants = self._novel(text), self.question.wants
+        wants = self.question.wants
         if self.question.wants_price and not re.search(PRICE, text):
             return False
-        if wants == "person":
-            novel = self._novel(_NO_PERSON.sub(" ", text))
+        novel = self._novel(_NO_PERSON.sub(" ", text) if wants == "person" else text)
         if wants == "figure":  # not a time of day
             novel = re.sub(r"\b\d\d?:\d\d\b|\b\d\d? ?[ap]m\b", "", novel)
         return bool(key_terms(novel) and re.search(FITS.get(wants, ""), novel))

@@ -19,20 +19,20 @@ def recall(
     vault: Vault, query: str, limit: int, budget: int | None, pool: str | None, only: Mapping[str, Any]
 ) -> list[Hit]:
     config, query = vault.config, query[:MAX_QUERY]
-    types, known = [name.lower() for name in as_texts(only["types"], "types")], ["episode", "page", *config.types]
+    types, known = [name.lower() for name in as_texts(only.get("types"), "types")], ["episode", "page", *config.types]
     if unknown := set(types) - set(known):
         raise Invalid(f"{min(unknown)!r} is not a type; use {', '.join(known)}")
     if limit < 1 or (budget is not None and budget < 1):
         raise Invalid("the limit and the budget must be 1 or more")
-    since, until = (as_text(only[key], key) for key in ("since", "until"))
-    agents = [name for agent in as_texts(only["agents"], "agents") for name in _ids(vault, agent)]
+    since, until = (as_text(only.get(key), key) for key in ("since", "until"))
+    agents = [name for agent in as_texts(only.get("agents"), "agents") for name in _ids(vault, agent)]
     wanted = Filter(
         vault.readable_pools(pool),
         types,
         since and parse_bound(since, config.zone),
         until and parse_bound(until, config.zone, end=True),
         agents,
-        [tag_key(tag) for tag in as_texts(only["tags"], "tags")],
+        [tag_key(tag) for tag in as_texts(only.get("tags"), "tags")],
     )
     vault.index.refresh()
     return search(vault.index, query, wanted, min(limit, 2**20), budget, vault.meaning(query, wanted))

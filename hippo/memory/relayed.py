@@ -175,8 +175,8 @@ class _Sitting:
         except HippoError as error:
             self.report.warnings.append(str(error))
         self._record()
-        inbox = "select count(*) from files where role = 'inbox' and pool = ?"
-        run.outcome, run.ended, run.remaining = outcome, now(), sum(vault.index.one(inbox, p) for p in _readable(vault))
+        run.outcome, run.ended = outcome, now()
+        run.remaining = sum(vault.shelf(pool).count_inbox() for pool in _readable(vault))
 
     def _work(self) -> None:
         run, relay = self.run, self.relay

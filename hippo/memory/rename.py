@@ -19,7 +19,7 @@ from hippo.vault.credentials import credentials
 from hippo.vault.dispute import dispute_name
 from hippo.vault.document import as_texts, decode, encode, present
 from hippo.vault.episode import MAX_NAME, Episode
-from hippo.vault.fact import SECRET, Fact
+from hippo.vault.fact import SECRET, own_keys
 from hippo.vault.names import LINK, fold, free_name, link, name_key, slugify, unlink
 from hippo.vault.note import KEYS, Note, parse_note
 from hippo.vault.precedence import WHOLE_OPS
@@ -214,10 +214,7 @@ def _merge_text(source: Draft, target: Draft) -> None:
         if re.search(r"(?:^|\s)#", line) and line not in target.note.document.header
     ]
     for name, raw in (note.meta.get("facts") or {}).items():
-        own = (
-            {key: part for key, part in raw.items() if key.lower() not in Fact._fields} if isinstance(raw, dict) else {}
-        )
-        rest |= {f"{name}.{key}": part for key, part in own.items()}
+        rest |= {f"{name}.{key}": part for key, part in own_keys(raw).items()}
     prose = note.body.prose.strip().removeprefix("## Notes").strip()
     parts = [prose, *source.typed(note.body.regions), *loose, yaml_text.dump(rest).strip(), *comments]
     target.prose = "\n".join(filter(None, parts))

@@ -10,7 +10,7 @@ from pydantic import Field, ValidationError, validate_call, with_config
 from typing_extensions import TypedDict  # pydantic refuses typing's before Python 3.12
 
 from hippo.errors import HippoError
-from hippo.memory import briefs, party
+from hippo.memory import briefs, party, relayed
 from hippo.memory.briefing import briefing
 from hippo.memory.quest import update_quest
 from hippo.vault import yaml_text
@@ -204,9 +204,7 @@ class SleepTools:
     NAMES = "sleep_start sleep_answer sleep_skip sleep_status sleep_abort".split()  # noqa: SIM905
 
     def __init__(self, memory: "Memory") -> None:
-        from hippo.memory import relayed
-
-        self.memory, self.relayed = memory, relayed
+        self.memory = memory
 
     def sleep_start(
         self, model: Short, curator: str = "curator-agent", limit: Annotated[int, Field(ge=1, le=100)] | None = None
@@ -214,24 +212,24 @@ class SleepTools:
         """Curate the inbox into notes, with you as the model. Use it only when asked to, or on a schedule. `model` is
         your model's name, and `limit` how many episodes to take (10 by default). Follow its `procedure`."""
         memory = self.memory.as_agent(self.memory.agent or curator)
-        return _json(memory._apart(lambda vault: self.relayed.start(vault, model, limit)))
+        return _json(memory._apart(lambda vault: relayed.start(vault, model, limit)))
 
     def sleep_answer(self, run: str, answers: list[Answer]) -> str:
         """Answer a run's questions, each `value` being JSON that fits its schema. With no answers, it repeats them."""
         given = {answer["question_id"]: answer["value"] for answer in answers}
-        return _json(self.memory._apart(lambda vault: self.relayed.answer(vault, run, given)))
+        return _json(self.memory._apart(lambda vault: relayed.answer(vault, run, given)))
 
     def sleep_skip(self, run: str, reason: Annotated[str, Field(max_length=300)], episode: str | None = None) -> str:
         """Leave one `episode` of the question (e1 by default) in the inbox, or pass over the summaries."""
-        return _json(self.memory._apart(lambda vault: self.relayed.skip(vault, run, reason, episode)))
+        return _json(self.memory._apart(lambda vault: relayed.skip(vault, run, reason, episode)))
 
     def sleep_status(self) -> str:
         """The open run, if there is one, and the last ones."""
-        return _json(self.memory._read(self.relayed.status))
+        return _json(self.memory._read(relayed.status))
 
     def sleep_abort(self, run: str) -> str:
         """End a run. What it has filed stays."""
-        return _json(self.memory._apart(lambda vault: self.relayed.abort(vault, run)))
+        return _json(self.memory._apart(lambda vault: relayed.abort(vault, run)))
 
 
 def issues(error: ValidationError) -> str:

@@ -73,8 +73,7 @@ def _texts(**given: object) -> list[str]:
 
 
 def _recalled(vault: Vault, message: str, user: str | None, budget: int | None) -> list[Hit]:
-    only = dict.fromkeys(["types", "since", "until", "agents", "tags"])
-    return recall(vault, message, MOST_HITS, budget, pool_of(user), only)
+    return recall(vault, message, MOST_HITS, budget, pool_of(user), {})
 
 
 def _line(hit: Hit) -> str:

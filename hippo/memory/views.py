@@ -12,7 +12,7 @@ from hippo.vault.times import local_day, parse_instant
 MOST = 10_000  # in each list
 
 
-def catalog(vault: Vault, most: int = MOST) -> list[dict[str, str]]:
+def catalog(vault: Vault) -> list[dict[str, str]]:
     """The latest changed first."""
     vault.index.refresh()
     rows = (
@@ -20,7 +20,7 @@ def catalog(vault: Vault, most: int = MOST) -> list[dict[str, str]]:
     )
     return [
         {"slug": slug, "ref": link(slug), "type": kind, "title": title, "summary": summary}
-        for slug, kind, title, summary in vault.index.rows(rows, most)
+        for slug, kind, title, summary in vault.index.rows(rows, MOST)
     ]
 
 

@@ -105,9 +105,7 @@ class Corpus:
     def of(cls, index: Index, scopes: tuple[str, ...]) -> "Corpus":
         corpus: Corpus | None = index.kept.get(scopes)
         if corpus is None or corpus.kept + corpus.weights.unpacked > MOST_KEPT:
-            if len(index.kept) > 16:
-                index.kept.clear()
-            corpus = index.kept[scopes] = cls(index, scopes)
+            index.keep(scopes, corpus := cls(index, scopes))
         return corpus
 
     @cached_property

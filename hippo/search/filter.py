@@ -30,9 +30,7 @@ class Filter(NamedTuple):
         where = " and ".join(condition.format(", ".join("?" * len(values))) for condition, values in conditions)
         args = [value for condition, values in conditions for value in [*values] * condition.count("{")]
         if (key := (where, *args)) not in index.kept:
-            if len(index.kept) > 16:
-                index.kept.clear()
-            index.kept[key] = set(index.column(f"select number from texts where {where}", *args))
+            index.keep(key, set(index.column(f"select number from texts where {where}", *args)))
         numbers: set[int] = index.kept[key]
         return numbers
 

@@ -23,6 +23,7 @@ Progress = Callable[[int, int], None]
 
 _PATIENCE = 300  # seconds
 _READING_KB, _WRITING_KB = 16_000, 256_000  # of pages that SQLite may keep
+_MOST_KEPT = 16
 _READ_ROLES = ("note", "inbox", "chronicle", "dispute", "pool", "page")
 _SCHEMA = [
     # `checked` is the digest that a note had when it was last seen to agree with the log.
@@ -80,6 +81,11 @@ class Index:
     def one(self, sql: str, *args: Any) -> Any:
         return (self.db.execute(sql, args).fetchone() or [None])[0]
 
+    def keep(self, key: object, value: object) -> None:
+        if len(self.kept) > _MOST_KEPT:
+            self.kept.clear()
+        self.kept[key] = value
+
     def refresh(self) -> None:
         """Re-read the files that changed."""
         changed = self._watcher.changed() if self._watcher else None
@@ -101,7 +107,7 @@ class Index:
             tables = (
                 "select name from sqlite_master where type = 'table' and name not like 'sqlite%' and name != 'vectors'"
             )
-            for table in self.column(f"{tables} order by sql not like '%virtual%'"):
+            for table in self.column(tables):
                 self.db.execute(f"drop table if exists {table}")
             for statement in [*_SCHEMA, f"pragma user_version = {self._mark}"]:
                 self.db.execute(statement)

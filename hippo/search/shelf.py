@@ -16,6 +16,7 @@ from hippo.vault.dispute import Dispute, parse_dispute
 from hippo.vault.episode import Episode
 from hippo.vault.names import fold
 from hippo.vault.note import Note, parse_note
+from hippo.vault.quest import ENDED
 from hippo.vault.sealed import original_path
 
 T = TypeVar("T")
@@ -61,6 +62,16 @@ class Shelf:
         """The readable notes whose rows meet an SQL condition."""
         paths = f"select path from notes where pool = ? and readable and {where} order by entity"
         return self.readable(self.index.column(paths, self.pool, *args))
+
+    def open_quests(self) -> Iterator[Note]:
+        return self.notes("type = 'quest' and status not in (?, ?)", *ENDED)
+
+    def count_waiting(self) -> int:
+        return int(self.index.one("select count(*) from episodes where pool = ? and waiting", self.pool))
+
+    def count_inbox(self) -> int:
+        """Its files, the unreadable ones too."""
+        return int(self.index.one("select count(*) from files where role = 'inbox' and pool = ?", self.pool))
 
     def readable(self, paths: list[str]) -> Iterator[Note]:
         for path in paths:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Set
-from functools import cache
 
 from hippo.search.corpus import Corpus, Scores, Text
 from hippo.search.terms import NAME, key_terms
@@ -34,7 +33,7 @@ def _by_link(corpus: Corpus, seed: Text) -> Scores:
 def _by_name(corpus: Corpus, seed: Text, asked: Set[str]) -> Scores:
     """A text whose subject is the name is about it. Others only share it, which counts if it is rare."""
     subjects, sharing, rare = Scores(), Scores(), max(4, 0.03 * min(corpus.size, 2000))
-    for name in dict.fromkeys(_name_pattern().findall(seed.text[:3000])):
+    for name in dict.fromkeys(re.findall(NAME, seed.text[:3000])):
         parts = key_terms(name)[:6]
         for start in range(len(parts)):  # President Ada Berg may be known as Ada Berg
             if 0 < (about := corpus.postings("^" + "_".join(parts[start:]))).count <= 3:
@@ -49,8 +48,3 @@ def _by_name(corpus: Corpus, seed: Text, asked: Set[str]) -> Scores:
             found = [text.number for text in corpus.texts(rarest.weights(None)) if f" {' '.join(parts)} " in text.terms]
             sharing = dict.fromkeys(found, SHARED_NAME / max(1, len(found) - 1) ** 0.3) | sharing
     return sharing | subjects
-
-
-@cache
-def _name_pattern() -> re.Pattern[str]:
-    return re.compile(NAME)

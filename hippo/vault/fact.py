@@ -62,6 +62,11 @@ class Fact(NamedTuple):
 _KEYS = frozenset(Fact._fields)
 
 
+def own_keys(raw: Any) -> dict[str, Any]:
+    """What the person has added to a fact in the frontmatter."""
+    return {key: part for key, part in raw.items() if key.lower() not in _KEYS} if isinstance(raw, dict) else {}
+
+
 def joined(items: tuple[Fact, ...]) -> str:
     return ", ".join(shown(item.value) for item in items)
 
