@@ -133,7 +133,7 @@ def test_one_sleep_runs_at_a_time_and_remember_never_waits_for_it(vault):
             time.sleep(0.02)
         with Memory(vault.path) as other:
             other.recall("x")
-            other._vault.index.db.execute("begin immediate")  # as a sleep does while it writes the index
+            other.session.vault.index.db.execute("begin immediate")  # as a sleep does while it writes the index
             vault.write("inbox/scout/new.md", "Not in the index yet.")
 
             assert "another sleep is running" in vault("sleep", code=1).err

@@ -82,7 +82,7 @@ def test_a_database_that_was_emptied_is_filled_again(vault, postgres):
     with Memory(vault.path) as memory:
         assert memory.recall("walrus")
         with psycopg.connect(postgres) as db:
-            db.execute(f"drop schema {memory._vault.index.shared.schema} cascade")
+            db.execute(f"drop schema {memory.session.vault.index.shared.schema} cascade")
         with pytest.warns(match="own copy"):
             assert memory.recall("walrus")
 

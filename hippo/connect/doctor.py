@@ -27,7 +27,7 @@ def examine(opening: Callable[[], Memory]) -> Iterator[Check]:
     except HippoError as error:
         yield Check("vault", False, str(error))
         return
-    checks: dict[str, Callable[[], str]] = {name: partial(memory.check, name) for name in health.CHECKS}
+    checks: dict[str, Callable[[], str]] = {name: partial(health.check, memory, name) for name in health.CHECKS}
     checks |= {client.id: partial(_client, memory, client) for client in clients().values() if client.is_installed}
     for name, check in checks.items():
         try:

@@ -65,7 +65,7 @@ class Job:
         except HippoError:
             self.remove()
             raise
-        self.memory._read(None, lambda vault: note_schedule(vault.store, is_on=True))
+        note_schedule(self.memory.session.vault.store, is_on=True)
         return self._scheduled(scheduler, hour, minute)
 
     def remove(self) -> bool:
@@ -82,7 +82,7 @@ class Job:
         if any(map(self._is_own, lines := _crontab())):
             _set_crontab([line for line in lines if not self._is_own(line)])
         shutil.rmtree(self.home, ignore_errors=True)
-        note_schedule(self.memory._vault.store, is_on=False)
+        note_schedule(self.memory.session.vault.store, is_on=False)
         return had
 
     def stranded(self) -> list["Job"]:

@@ -8,6 +8,7 @@ import orjson
 from hippo.errors import Invalid
 from hippo.mcp.calls import Caller
 from hippo.memory import party, views
+from hippo.memory.boards import board
 from hippo.memory.tools import Tools
 from hippo.vault.document import as_count
 
@@ -19,7 +20,7 @@ def read(caller: Caller, uri: str) -> tuple[str, str]:
     """Its text and media type."""
     caller.require("read")
     if uri == HANDBOOK:
-        return caller.reader._read("handbook", party.current_handbook), "text/markdown"
+        return caller.reader.session.read("handbook", party.current_handbook), "text/markdown"
     if uri.startswith(ENTITY):
         return Tools(caller.reader).get(unquote(uri.removeprefix(ENTITY))), "text/yaml"
     path, _, query = uri.removeprefix(_DASHBOARD).partition("?")
@@ -36,15 +37,15 @@ def _view(caller: Caller, path: list[str], options: dict[str, str]) -> Any:
         case ["overview"]:
             return {key: value for key, value in vars(memory.status()).items() if key != "path"}
         case ["page", name]:
-            return memory.board(name, options)
+            return board(memory, name, options)
         case ["catalog"]:
-            return {"entities": memory._read(None, views.catalog)}
+            return {"entities": memory.session.read(None, views.catalog)}
         case ["graph"]:
-            return memory._read(None, views.graph)
+            return memory.session.read(None, views.graph)
         case ["entity", slug]:
             return memory.get(unquote(slug))
         case ["chronicle", month]:
-            return memory._read("chronicle", lambda vault: views.month(vault, month))
+            return memory.session.read("chronicle", views.month, month)
         case ["search"]:
             limit = min(100, as_count(options.get("limit"), "limit", 10, least=1))
             return {"hits": memory.recall(options.get("q", ""), limit=limit)}

@@ -1,5 +1,6 @@
 """An open vault: its store, config and index, who is using it, and the one path that every write takes."""
 
+import os
 import sqlite3
 import warnings
 from collections.abc import Iterator
@@ -30,6 +31,8 @@ if TYPE_CHECKING:
     from hippo.search.shelf import Shelf
     from hippo.store.trial import TrialStore
 
+StrPath = str | os.PathLike[str]
+
 
 def open_store(path: str | None, github: str | None, settings: Settings) -> Store:
     if path and github:
@@ -42,7 +45,7 @@ def open_store(path: str | None, github: str | None, settings: Settings) -> Stor
 
 
 class Vault:
-    def __init__(self, store: Store, settings: Settings, agent: str | None = None, cached: bool = True) -> None:
+    def __init__(self, store: Store, settings: Settings, cached: bool = True) -> None:
         self.store, self.settings, self.cached = store, settings, cached
         self._source = store.read(CONFIG)
         self.config: Config = parse_config(self._source)
@@ -54,7 +57,7 @@ class Vault:
         self._keys = Keys(self.config.recipients, settings)
         self.log, self.touched = AccessLog(settings.config_dir, store.name), list[str]()
         self.author: str | None = None  # whom the human's command writes as, for the access log
-        self.agent = None if agent is None or self.config.author(agent) == self.config.human else agent.lower()
+        self.agent: str | None = None
 
     def open(self, any_version: bool = False) -> "Vault":
         """Begin an operation, under the config as it is now."""
@@ -110,8 +113,8 @@ class Vault:
         """This vault as it is now, with writes that go nowhere."""
         from hippo.store.trial import TrialStore
 
-        trial = Vault(store := TrialStore(self.store), self.settings, self.agent, self.cached)
-        trial.index = self.index.copy(store)
+        trial = Vault(store := TrialStore(self.store), self.settings, self.cached)
+        trial.agent, trial.index = self.agent, self.index.copy(store)
         try:
             yield trial, store
         finally:
@@ -194,6 +197,14 @@ class Vault:
     def actor(self, author: str) -> str:
         return HUMAN if author == self.config.human else AGENT + author
 
+    def agent_id(self, name: str, bound: str | None) -> str:
+        """The id of an agent that a caller, who may be `bound` to one, asks to act as."""
+        if (id := self.config.author(name)) == self.config.human:
+            raise Refused(f"{name} is the human's id; give the agent an id of its own")
+        if bound not in (None, id):
+            raise Refused(f"this memory acts as the agent {bound}, and cannot act as {id}")
+        return id
+
     def only_human(self, action: str) -> None:
         if self.agent:
             raise Refused(f"only the human can {action}, and this memory acts as the agent {self.agent}")
@@ -240,6 +251,10 @@ class Vault:
             self.store.save(change, lambda path: grants_rights(self.config, path))
             self.index.reread({path: UNSETTLED for path in change.edits if path.lower().endswith(".md")})
             self.index.publish()
+
+    def commit(self, change: Change) -> None:
+        self.save(change)
+        self.store.commit()
 
     def count_waiting(self) -> int:
         self.index.refresh()

@@ -23,7 +23,7 @@ from hippo.search.terms import key_terms
 from hippo.vault.document import present
 from hippo.vault.episode import parse_episode
 from hippo.vault.names import link, name_key, name_words
-from hippo.vault.times import local, parse_bound
+from hippo.vault.times import When, local, parse_bound
 
 MOST_NOTES = 8
 _STATUSES = ("canon", "rumor", "disputed")
@@ -36,12 +36,12 @@ class Answer:
     sources: list[dict[str, Any]] = field(default_factory=list)
 
 
-def ask(vault: Vault, text: str, pool: str | None, as_of: str | None) -> Answer:
-    moment = as_of and parse_bound(as_of, vault.config.zone, end=True)
-    pools = vault.look(pool)
-    question = Question(text)
-    for name in pools if question.terms else ():
-        if (answer := _Asking(vault, name, question, moment).answer()).text is not None:
+def ask(vault: Vault, question: str, *, as_of: When | None = None, pool: str | None = None) -> Answer:
+    """The current value with its status and source, with no model call. `text` is None if memory does not know."""
+    moment = parse_bound(as_of, vault.config.zone, end=True) if as_of else None
+    pools, asked = vault.look(pool), Question(question)
+    for name in pools if asked.terms else ():
+        if (answer := _Asking(vault, name, asked, moment).answer()).text is not None:
             ids = [id for source in answer.sources for id in source.get("src") or [source.get("episode")] if id]
             vault.touched += ids[::-1]
             for source in (source for source in answer.sources if "entity" in source):

@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 
 from hippo.errors import HippoError, Invalid
-from hippo.memory.access import Vault
+from hippo.memory.access import StrPath, Vault
 from hippo.policy import Before, check
 from hippo.store.history import Commit, FileChange, History
 from hippo.store.merge import Merge
@@ -33,9 +33,11 @@ class Audit:
     violations: list[Finding] = field(default_factory=list)
 
 
-def audit(vault: Vault, since: str | None, revisions: str | None, signers: Path | None) -> Audit:
+def audit(vault: Vault, *, since: str | None = None, range: str | None = None, signers: StrPath | None = None) -> Audit:
+    """Check commits, by default those of the last 26 hours, against what their actors were allowed."""
+    signers = Path(signers).expanduser() if signers else None
     vault.only_human("audit the vault")
-    if since and revisions:
+    if since and range:
         raise Invalid("give --since or --range, not both")
     if vault.store.is_remote:
         raise HippoError("the audit reads git's whole history; clone the vault, and run it there")
@@ -46,7 +48,7 @@ def audit(vault: Vault, since: str | None, revisions: str | None, signers: Path 
     if not git.head():
         return Audit()
     with History(git) as history, parsing_once():
-        commits = history.commits(revisions) if revisions else history.since(since or "26 hours ago")
+        commits = history.commits(range) if range else history.since(since or "26 hours ago")
         if any(not commit.parents for commit in commits) and git.ask("rev-parse", "--is-shallow-repository") == "true":
             raise HippoError("this clone lacks the history to audit; run `git fetch --unshallow`")
         signed = history.signers(commits, str(signers.resolve())) if signers and commits else None

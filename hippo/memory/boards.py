@@ -8,13 +8,13 @@ from itertools import combinations
 from typing import Any
 
 from hippo.errors import Invalid, Missing
-from hippo.memory import morning
+from hippo.memory import Memory, morning
 from hippo.memory.access import Vault
 from hippo.memory.ask import ask
 from hippo.memory.briefs import card, links
 from hippo.memory.episodes import select
 from hippo.memory.get import find, get
-from hippo.memory.pools import pools
+from hippo.memory.pools import listed
 from hippo.memory.recall import recall
 from hippo.search.shelf import Shelf
 from hippo.search.tables import marks
@@ -31,7 +31,11 @@ Record = dict[str, Any]
 Asked = Mapping[str, str]
 
 
-def board(vault: Vault, name: str, asked: Asked) -> Record:
+def board(memory: Memory, name: str, asked: Asked) -> Record:
+    return memory.session.read("recall" if name == "search" else "view", _board, name, asked)
+
+
+def _board(vault: Vault, name: str, asked: Asked) -> Record:
     if name not in _BOARDS:
         raise Missing(f"there is no page {name[:40]!r}")
     if (pool := vault.look(asked.get("pool"))[0]) != asked.get("pool", "").lower():
@@ -88,7 +92,7 @@ def _records(vault: Vault, shelf: Shelf, asked: Asked) -> Record:
 
 
 def _entity(vault: Vault, shelf: Shelf, asked: Asked) -> Record:
-    note = get(vault, asked.get("name", ""), shelf.pool)
+    note = get(vault, asked.get("name", ""), pool=shelf.pool)
     slug, pool = stem(note.path), vault.config.locate(note.path).pool
     about = "episodes.id in (select episode from claims where entity = ? and pool = ?)"
     said = select(vault, pool, about, [fold(slug), pool], 10, by_time=False)
@@ -97,8 +101,8 @@ def _entity(vault: Vault, shelf: Shelf, asked: Asked) -> Record:
 
 
 def _timeline(vault: Vault, shelf: Shelf, asked: Asked) -> Record:
-    listed = "select distinct substr(stem, 1, 7) from files where pool = ? and role = 'chronicle' order by 1 desc"
-    months = vault.index.column(listed, shelf.pool)
+    known = "select distinct substr(stem, 1, 7) from files where pool = ? and role = 'chronicle' order by 1 desc"
+    months = vault.index.column(known, shelf.pool)
     if not re.fullmatch(r"\d{4}-\d\d|", month := asked.get("month") or "".join(months[:1])):
         raise Invalid("a month is written YYYY-MM")
     within = "not waiting and at between date(? || '-01', '-1 day') and date(? || '-01', '+33 days') and day like ?"
@@ -122,8 +126,8 @@ def _agents(vault: Vault, shelf: Shelf, asked: Asked) -> Record:
 def _search(vault: Vault, shelf: Shelf, asked: Asked) -> Record:
     if not (query := asked.get("q", "").strip()):
         return {"hits": [], "answer": None}
-    hits = recall(vault, query, 20, 4000, shelf.pool, {})
-    answer = ask(vault, query, shelf.pool, None) if query.endswith(("?", "？", "؟")) else None
+    hits = recall(vault, query, limit=20, budget=4000, pool=shelf.pool)
+    answer = ask(vault, query, pool=shelf.pool) if query.endswith(("?", "？", "؟")) else None
     found = [asdict(hit) | {"pool": vault.config.locate(hit.path).pool} for hit in hits]
     return {"hits": found, "answer": asdict(answer) if answer and answer.text else None}
 
@@ -184,6 +188,6 @@ _BOARDS: dict[str, Callable[[Vault, Shelf, Asked], Record]] = {
     "timeline": _timeline,
     "agents": _agents,
     "search": _search,
-    "pools": lambda vault, shelf, asked: _paged(asked, lambda n, start: [*map(asdict, pools(vault, start, n))]),
+    "pools": lambda vault, shelf, asked: _paged(asked, lambda n, start: [*map(asdict, listed(vault, start, n))]),
     "sleeps": lambda vault, shelf, asked: {"runs": morning.sleeps(vault, shelf, PAGE)},
 }

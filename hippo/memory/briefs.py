@@ -1,6 +1,7 @@
 """Notes and episodes in short, as an agent is shown them. All but disputes comes from the index."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from hippo.errors import Invalid
@@ -27,11 +28,11 @@ def briefs(vault: Vault, query: str, limit: int, budget: int | None, pool: str |
     """Notes are searched apart from episodes, so that the many of these do not crowd out the few of those."""
     types = [name.lower() for name in only["types"] or ()]
     kept = [name for name in types or [*vault.config.types, "page"] if name != "episode"]
-    share, timeless = budget or 200 * limit + 1000, only | {"types": kept, "since": None, "until": None, "kinds": None}
+    share, search = budget or 200 * limit + 1000, partial(recall, vault, query, limit=limit, pool=pool)
     wants_notes = kept and (types or not (only["since"] or only["until"] or only["kinds"]))
-    notes = recall(vault, query, limit, share // 2, pool, timeless) if wants_notes else []
-    wants_episodes = not types or "episode" in types
-    episodes = recall(vault, query, limit, share, pool, only | {"types": ["episode"]})
+    notes = search(budget=share // 2, types=kept, agents=only["agents"], tags=only["tags"]) if wants_notes else []
+    wants_episodes, of_episodes = not types or "episode" in types, Record(only, types=["episode"])
+    episodes = search(budget=share, **of_episodes)
     index, wanted = vault.index, set(key_terms(query))
     paths = list(dict.fromkeys(hit.path for hit in notes if hit.type != "page"))
     paths = [path for path in paths if index.one("select 1 from notes where path = ?", path)]  # not yet pulled
@@ -53,10 +54,9 @@ def _author(vault: Vault, page: Hit) -> str:
 
 def canon(vault: Vault, question: str, as_of: str | None, pool: str | None) -> Record:
     """The answer, and the current facts that are nearest to the question."""
-    answer, index, wanted = ask(vault, question, pool, as_of), vault.index, set(key_terms(question))
-    only = {"types": list(vault.config.types)}
+    answer, index, wanted = ask(vault, question, as_of=as_of, pool=pool), vault.index, set(key_terms(question))
     paths = [source["path"] for source in answer.sources if "entity" in source]
-    paths += [hit.path for hit in recall(vault, question, MOST_FACTS, None, pool, only)]
+    paths += [hit.path for hit in recall(vault, question, limit=MOST_FACTS, types=[*vault.config.types], pool=pool)]
     facts = [(fact, path) for path in dict.fromkeys(paths) for fact in _facts(index, path)]
     scored = [(_overlap(fact, wanted, stem(path)), fact, path) for fact, path in facts]
     best = sorted((item for item in scored if item[0]), key=lambda item: -item[0])[:MOST_FACTS]
@@ -75,7 +75,8 @@ def canon(vault: Vault, question: str, as_of: str | None, pool: str | None) -> R
     }
 
 
-def neighbors(vault: Vault, name: str, rel: str | None, depth: int, pool: str | None) -> Record:
+def neighbors(vault: Vault, name: str, *, rel: str | None = None, depth: int = 1, pool: str | None = None) -> Record:
+    """The `nodes` and `edges` around a note, or around a tag."""
     if depth < 1:
         raise Invalid("`depth` must be 1 or more")
     is_note = any(vault.shelf(one).catalog.find(name, party=True) for one in vault.look(pool))

@@ -18,10 +18,27 @@ from hippo.vault.note import parse_note, split_tags
 from hippo.vault.values import Value, shown
 
 
-def correct(
+def correct(vault: Vault, entity: str, field: str, value: Value, *, pool: str | None = None) -> str:
+    """Make a value canon, by the human. Gives it as it is shown."""
+    return _set(vault, entity, field, value, None, pool, ruling=False)
+
+
+def rule(
+    vault: Vault,
+    entity: str,
+    field: str,
+    value: Value | None = None,
+    *,
+    pick: str | None = None,
+    pool: str | None = None,
+) -> str:
+    """Settle a dispute with a value, or `pick` the author who is right."""
+    return _set(vault, entity, field, value, pick, pool, ruling=True)
+
+
+def _set(
     vault: Vault, entity: str, field: str, value: Value | None, pick: str | None, pool: str | None, ruling: bool
 ) -> str:
-    """Set a fact, which settles any dispute on it. Gives the value as it is shown."""
     vault.only_human("correct a fact or rule on a dispute")
     shelf, card = find_to_change(vault, entity, pool)
     desk, name = vault.desk(shelf.pool), field_name(field)
@@ -54,13 +71,15 @@ def correct(
     return text
 
 
-def approve(vault: Vault, agent: str, authority: Sequence[str], roles: Sequence[str], dismiss: bool) -> str | None:
-    """Give an agent a party note, or more authority, and settle its introductions. Gives the note's path."""
+def approve(
+    vault: Vault, agent: str, *, authority: Sequence[str] = (), roles: Sequence[str] = (), dismiss: bool = False
+) -> str | None:
+    """Give an agent a party note, authority over some domains, and roles, or `dismiss` its request. Gives the path."""
     vault.only_human("approve an agent")
     config, agent = vault.config, vault.config.author(agent)
     if agent == config.human or "party" not in config.types:
         raise Invalid(f"{agent} cannot join the party; give an agent's id, in a vault whose config has the type party")
-    domains = [domain.strip() for text in authority for domain in text.split(",") if domain.strip()]
+    domains = split_tags(authority)
     vault.index.refresh()
     used = {fold(name) for name in (*config.domains, *config.types)}
     if unknown := [domain for domain in domains if config.domains and fold(domain) not in used]:
@@ -84,7 +103,7 @@ def approve(vault: Vault, agent: str, authority: Sequence[str], roles: Sequence[
         )
         note = member or parse_note(path, fresh, config)
         meta = note.meta | present(authority=list(dict.fromkeys([*note.authority, *domains])))
-        meta |= present(roles=list(dict.fromkeys([*note.roles, *map(slugify, split_tags(list(roles)))])))
+        meta |= present(roles=list(dict.fromkeys([*note.roles, *map(slugify, split_tags(roles))])))
         change.put(path, member.document.source if member else None, note.document.write(meta, note.document.body))
     for introduction in asking:
         change.put(introduction, vault.store.read(introduction), None)

@@ -13,7 +13,7 @@ import orjson
 
 from hippo.errors import Invalid
 from hippo.files import replace_file
-from hippo.memory.access import Vault
+from hippo.memory.access import StrPath, Vault
 from hippo.memory.briefing import upcoming
 from hippo.search.recall import tokens
 from hippo.search.shelf import Shelf
@@ -31,8 +31,8 @@ MOST_WEIGHED = 500
 _LANDMARK = re.compile(rf"^(?:({BEGIN}|{END})[ \t]*| {{0,3}}(```++|~~~++)[^`\n]*)$\n?", re.MULTILINE)
 
 
-def digest(vault: Vault, budget: int) -> str:
-    """The sections take turns, so that none uses up the budget."""
+def digest(vault: Vault, *, budget: int = 600) -> str:
+    """What matters now in the shared memory, in about `budget` tokens."""
     if budget < LEAST_BUDGET:
         raise Invalid(f"the budget must be {LEAST_BUDGET} tokens or more")
     vault.look()
@@ -49,6 +49,7 @@ def digest(vault: Vault, budget: int) -> str:
         "Facts": _facts(shelf),
     }
     room, kept = budget - tokens(HEAD + "".join(sections)) - 10, {name: list[str]() for name in sections}
+    # The sections take turns, so that none uses up the budget.
     turns = zip_longest(*([(name, line) for line in lines] for name, lines in sections.items()))
     for name, line in filter(None, chain.from_iterable(turns)):
         line = f"- {' '.join(masked(line).split())[:300]}\n"
@@ -94,11 +95,13 @@ def _sayings(shelf: Shelf) -> list[str]:
     return [f"{text} {weighed[text][1]}" for text in sorted(weighed, key=lambda text: -weighed[text][0])]
 
 
-def keep_digest(vault: Vault, file: Path, budget: int, remove: bool) -> Path:
+def keep_digest(vault: Vault, file: StrPath, *, budget: int = 600, remove: bool = False) -> Path:
+    """Put the digest in a marked region of a file such as CLAUDE.md, and refresh it after each sleep."""
+    file = Path(file).expanduser().resolve()
     vault.only_human("keep a digest in a file")
     if not file.parent.is_dir() or file.suffix.lower() not in (".md", ".mdc") or file.is_relative_to(vault.store.root):
         raise Invalid(f"{file} must be a Markdown file in a project's folder, outside the vault, such as CLAUDE.md")
-    _write(file, None if remove else digest(vault, budget))
+    _write(file, None if remove else digest(vault, budget=budget))
     kept = {path: size for path, size in _kept(vault).items() if path != str(file)}
     replace_file(
         vault.store.made_state() / "digests.json", orjson.dumps(kept | ({} if remove else {str(file): budget}))
@@ -112,7 +115,7 @@ def refresh_digests(vault: Vault) -> list[str]:
     for path, budget in _kept(vault).items() if vault.store.is_real else ():
         try:
             if Path(path).is_file():
-                _write(Path(path), digest(vault, budget), may_add=False)
+                _write(Path(path), digest(vault, budget=budget), may_add=False)
         except (OSError, Invalid) as error:
             warnings.append(f"a digest was not refreshed: {error}")
     return warnings

@@ -28,14 +28,17 @@ class Said:
     pool: str
 
 
-def episode(vault: Vault, id: str, pool: str | None) -> Said:
+def episode(vault: Vault, id: str, *, pool: str | None = None) -> Said:
+    """One episode, with its strength."""
     if (name := pool_with(vault, id, pool)) is None:
         raise Missing(f"no episode has the id {id[:40]}; recall shows ids")
     return select(vault, name, "episodes.id = ?", [id], 1, by_time=False)[0]
 
 
-def episodes(vault: Vault, limit: int, offset: int, tag: str | None, pool: str | None) -> list[Said]:
-    """Of one pool, newest first."""
+def episodes(
+    vault: Vault, *, limit: int = 50, offset: int = 0, tag: str | None = None, pool: str | None = None
+) -> list[Said]:
+    """One pool's episodes, newest first."""
     if not 0 < limit <= MOST or not 0 <= offset < 2**31:
         raise Invalid(f"the limit must be from 1 to {MOST:,}, and the offset 0 or more")
     if (name := vault.look(pool)[0]) != (pool or "").lower():

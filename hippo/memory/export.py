@@ -14,7 +14,7 @@ from typing import Any, BinaryIO
 import orjson
 
 from hippo.errors import HippoError, Invalid
-from hippo.memory.access import Vault
+from hippo.memory.access import StrPath, Vault
 from hippo.memory.get import find
 from hippo.search.shelf import Shelf
 from hippo.vault.chronicle import Reading, entries_of, parse_day, reading_fields, remarks
@@ -33,19 +33,31 @@ FORMAT = "hippo_export"
 Line = dict[str, Any]
 
 
-def export(vault: Vault, file: Path | BinaryIO, pool: str | None, agent: str | None, entity: str | None) -> int:
+def export(
+    vault: Vault,
+    file: StrPath | BinaryIO,
+    *,
+    pool: str | None = None,
+    agent: str | None = None,
+    entity: str | None = None,
+) -> int:
+    """Write everything, or one pool, agent or entity, as JSON Lines for `import_episodes`. Counts the episodes."""
     vault.only_human("export")
     lines, count = _lines(vault, pool, agent, entity), 0
     first = next(lines)  # so that a wrong name leaves no file
-    if isinstance(file, Path) and file.exists():
-        raise HippoError(f"{file} exists; name a new file")
-    if isinstance(file, Path) and file.resolve().is_relative_to(vault.store.root):
-        raise HippoError("an export inside the vault would be committed with it; name a file outside")
-    with open(file, "xb", opener=partial(os.open, mode=0o600)) if isinstance(file, Path) else nullcontext(file) as out:
+    with _created(vault, Path(file).expanduser()) if isinstance(file, str | os.PathLike) else nullcontext(file) as out:
         for line in chain([first], lines):
             out.write(orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE))
             count += "text" in line
     return count
+
+
+def _created(vault: Vault, file: Path) -> BinaryIO:
+    if file.exists():
+        raise HippoError(f"{file} exists; name a new file")
+    if file.resolve().is_relative_to(vault.store.root):
+        raise HippoError("an export inside the vault would be committed with it; name a file outside")
+    return open(file, "xb", opener=partial(os.open, mode=0o600))
 
 
 def _lines(vault: Vault, pool: str | None, agent: str | None, entity: str | None) -> Iterator[Line]:

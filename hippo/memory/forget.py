@@ -32,7 +32,13 @@ class Forgotten:
     purge: str | None = None
 
 
-def forget(vault: Vault, target: str | None, field: str | None, pool: str | None, dry_run: bool) -> Forgotten:
+def forget(
+    vault: Vault, target: str | None = None, field: str | None = None, *, pool: str | None = None, dry_run: bool = False
+) -> Forgotten:
+    """Remove an episode (by id), an entity, or a fact's current value, and all that was derived from it.
+
+    With no target, it erases the whole `pool`.
+    """
     vault.only_human("forget")
     with vault.store.exclusive():
         vault.index.refresh()

@@ -40,7 +40,8 @@ class Entity:
     pinned: bool | None = None
 
 
-def get(vault: Vault, name: str, pool: str | None) -> Entity:
+def get(vault: Vault, name: str, *, pool: str | None = None) -> Entity:
+    """One note, by name, alias or link."""
     shelf, card = find(vault, name, pool)
     draft = vault.desk(shelf.pool).open(card.path)
     note = draft.note

@@ -1,6 +1,7 @@
 """Checks on a vault and this machine's settings. Each says what it found, or raises with how to mend it."""
 
 from hippo.errors import BadAnswer, HippoError
+from hippo.memory import Memory
 from hippo.memory.access import Vault
 from hippo.memory.rest import last_sleep, trouble
 from hippo.memory.status import problems
@@ -86,6 +87,5 @@ def sleep(vault: Vault) -> str:
 CHECKS = {"vault": files, "git": git, "key": key, "model": model, "index": index, "sleep": sleep}
 
 
-def check(vault: Vault, name: str) -> str:
-    vault.only_human("check the set-up")
-    return CHECKS[name](vault)
+def check(memory: Memory, name: str) -> str:
+    return memory.session.read(None, CHECKS[name])

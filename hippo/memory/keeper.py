@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 from hippo.errors import HippoError
 from hippo.memory import Memory
+from hippo.memory.access import Vault
 from hippo.store import Occupied
 
 LOOK_EVERY = 1.0  # seconds, at the inbox; a vault on GitHub is asked once a minute
@@ -77,4 +78,4 @@ class Keeper:
         if not self.sleep_after or moment < self._rests_until or (self.memory.github and moment < self._looked + 60):
             return False
         self._looked = moment
-        return self.memory._read(None, lambda vault: vault.count_waiting()) - self._left >= self.sleep_after
+        return self.memory.session.read(None, Vault.count_waiting) - self._left >= self.sleep_after

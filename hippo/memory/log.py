@@ -8,7 +8,7 @@ from hippo.errors import Problem
 from hippo.memory.access import Vault
 from hippo.store.access_log import TRAILER
 from hippo.store.github import GitHubStore
-from hippo.vault.times import parse_bound
+from hippo.vault.times import When, parse_bound
 
 
 @dataclass(frozen=True)
@@ -18,11 +18,11 @@ class Verified:
     broken: Problem | None
 
 
-def entries(vault: Vault, since: str | None, actor: str | None, limit: int) -> list[dict[str, Any]]:
-    """The last ones, oldest first. A note that still exists is shown by its path."""
+def log(vault: Vault, *, since: When | None = None, agent: str | None = None, limit: int = 50) -> list[dict[str, Any]]:
+    """The last entries of this machine's access log, oldest first. A note that still exists is shown by its path."""
     vault.only_human("read the access log")
-    start, name = parse_bound(since, vault.config.zone) if since else "", actor and vault.config.author(actor)
-    found = vault.log.entries(since=start) if since or actor else vault.log.last(limit)
+    start, name = parse_bound(since, vault.config.zone) if since else "", agent and vault.config.author(agent)
+    found = vault.log.entries(since=start) if since or agent else vault.log.last(limit)
     last = deque((entry for entry in found if not name or entry.actor == name), max(0, limit))
     vault.index.refresh()
     path = "select path from notes where mark = ?"
@@ -32,7 +32,8 @@ def entries(vault: Vault, since: str | None, actor: str | None, limit: int) -> l
     ]
 
 
-def verify(vault: Vault) -> Verified:
+def verify_log(vault: Vault) -> Verified:
+    """Find the first broken link in the access log, if it has one."""
     vault.only_human("check the access log")
     store = vault.store
     if isinstance(store, GitHubStore):

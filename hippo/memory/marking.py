@@ -26,14 +26,17 @@ class Marked:
     strength: float  # as it now is
 
 
-def feedback(vault: Vault, target: str, verdict: str, field: str | None, pool: str | None) -> Marked:
+def feedback(vault: Vault, target: str, verdict: str, *, field: str | None = None, pool: str | None = None) -> Marked:
+    """Say that an episode (by id), a note or one of its facts was `helpful` or `wrong`."""
     if (verdict := verdict.strip().lower()) not in FEEDBACK:
         raise Invalid("the feedback must be helpful or wrong")
     return mark(vault, verdict, target, field, pool)
 
 
-def pin(vault: Vault, target: str, field: str | None, pool: str | None, remove: bool) -> Marked:
-    """A whole note is pinned in its frontmatter, where the person can do it too."""
+def pin(
+    vault: Vault, target: str, field: str | None = None, *, pool: str | None = None, remove: bool = False
+) -> Marked:
+    """Keep an episode, a fact or a note at full strength. A whole note is pinned in its frontmatter."""
     vault.only_human("pin a memory")
     if field or pool_with(vault, target, pool) is not None:
         return mark(vault, "unpinned" if remove else "pinned", target, field, pool)
@@ -50,13 +53,13 @@ def pin(vault: Vault, target: str, field: str | None, pool: str | None, remove: 
     if faded := tuple(id for id in sources if not remove and strengths.archived([id]) == "faded"):
         path = waiting_path(vault.config, shelf.pool, vault.config.human)
         change.put(path, None, write_marks([Mark("restored", now(), vault.config.human, faded)]))
-    vault.save(change)
-    vault.store.commit()
+    vault.commit(change)
     refresh_digests(vault)
     return Marked([], round(Strengths.of(vault.index, shelf.pool).strength(sources), 3) if remove else 1.0)
 
 
-def restore(vault: Vault, target: str, field: str | None, pool: str | None) -> Marked:
+def restore(vault: Vault, target: str, field: str | None = None, *, pool: str | None = None) -> Marked:
+    """Bring back what has faded or expired."""
     vault.only_human("restore a memory")
     return mark(vault, "restored", target, field, pool)
 

@@ -18,7 +18,8 @@ class Migration:
     by_hand: list[str]  # workflows that use the npm package in a way that hippo cannot rewrite
 
 
-def migrate(vault: Vault, dry_run: bool) -> Migration:
+def migrate(vault: Vault, *, dry_run: bool = False) -> Migration:
+    """Have the vault's workflows call this hippo."""
     vault.only_human("migrate the vault")
     change, by_hand = Change(HUMAN, "chore(migrate): run this hippo in the workflows"), []
     for path in (f"{_WORKFLOWS}/{name}" for name in vault.store.names(_WORKFLOWS) if name.endswith((".yml", ".yaml"))):

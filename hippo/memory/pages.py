@@ -48,8 +48,7 @@ def save_pages(
     put_handbook(vault.shelf(), pages)
     if generated := parse_review(vault.store.read(vault.config.root(pool) + REVIEW))[0]:
         put_review(shelf, pages, generated, headline, [], [])
-    vault.save(pages)
-    vault.store.commit()
+    vault.commit(pages)
     for warning in refresh_digests(vault):
         warnings.warn(warning, stacklevel=2)
 

@@ -20,6 +20,7 @@ def current_handbook(vault: Vault) -> str:
 
 
 def is_member(vault: Vault, agent: str) -> bool:
+    """Whether an agent has a party note."""
     vault.index.refresh()
     return agent.lower() in vault.shelf().party
 
@@ -51,8 +52,7 @@ def introduce(vault: Vault, title: str, about: str, details: Mapping[str, str | 
     meta = present(type="introduction", agent=agent, title=title, **details, at=now())
     path = f"{vault.config.folder('inbox')}/{agent}/_introduction-{ulid().lower()}.md"
     change.put(path, None, new_document(meta, f"{about.strip()}\n"))
-    vault.save(change)
-    vault.store.commit()
+    vault.commit(change)
     return f"Your request to join is pending, until the human runs `hippo approve {agent}`. You can remember meanwhile."
 
 

@@ -1,7 +1,6 @@
 """The human's say over pools: listing them, granting them, and erasing one."""
 
 import shlex
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
@@ -24,8 +23,12 @@ class Pool:
     notes: int
 
 
-def pools(vault: Vault, start: int = 0, count: int | None = None) -> list[Pool]:
-    """An agent sees only those that it may read."""
+def pools(vault: Vault) -> list[Pool]:
+    """Those that this memory may read."""
+    return listed(vault, 0, None)
+
+
+def listed(vault: Vault, start: int, count: int | None) -> list[Pool]:
     vault.index.refresh()
     names = vault.index.column("select distinct pool from files where pool != '' order by pool")
     return [_pool(vault, name) for name in islice(filter(vault.may_read, names), start, count and start + count)]
@@ -39,8 +42,8 @@ def _pool(vault: Vault, name: str) -> Pool:
     return Pool(name, [*members.writers], [*members.readers], *counts)
 
 
-def grant(vault: Vault, pool: str, who: Sequence[str], access: str | None) -> Pool:
-    """`access` is read, write, or None to take it away. A pool that does not exist is made."""
+def grant(vault: Vault, pool: str, *who: str, access: str | None = "read") -> Pool:
+    """Let agents, or each with a role (`role:NAME`), `read` or `write` a pool. None takes that away."""
     vault.only_human("grant a pool")
     if not (name := pool_name(pool)) or access not in ("read", "write", None):
         raise Invalid("name a pool, and grant read or write; every agent may use the shared memory")
@@ -64,8 +67,7 @@ def grant(vault: Vault, pool: str, who: Sequence[str], access: str | None) -> Po
     change = vault.change(f"pool({vault.config.human}): set the members of {name}")
     change.put(path, before, document.write(meta | members, document.body))
     vault.index.refresh()
-    vault.save(change)
-    vault.store.commit()
+    vault.commit(change)
     return _pool(vault, name)
 
 

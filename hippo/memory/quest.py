@@ -17,13 +17,17 @@ from hippo.vault.times import local_day, now, parse_instant
 _STEPS = {"add": None, "complete": True, "reopen": False}
 
 
-def update_quest(vault: Vault, name: str, wanted: Mapping[str, Any], pool: str | None) -> dict[str, Any]:
+def update_quest(vault: Vault, /, quest: str, *, pool: str | None = None, **wanted: Any) -> dict[str, Any]:
+    """Set a quest's `status`, `deadline` or `owner`; `add`, `complete` or `reopen` objectives; set a `clock`.
+
+    The deadline or owner `none` removes it.
+    """
     if unknown := wanted.keys() - {*STEERING, *_STEPS, "clock"}:
         raise Invalid(f"a quest has no `{min(unknown)}`; use {', '.join([*STEERING, *_STEPS])} or clock")
     fields, clock = {key: wanted.get(key) for key in STEERING}, wanted.get("clock")
     if fields["status"]:
         fields["status"] = as_choice(fields["status"], "status", STATUSES, "")
-    shelf, card = find_to_change(vault, name, pool)
+    shelf, card = find_to_change(vault, quest, pool)
     note, author = shelf.note(card.path), vault.agent or vault.config.human
     if note.type != "quest":
         raise Invalid(f"{card.title} is a note of type {note.type}, and no quest; report on it with `remember`")

@@ -93,7 +93,7 @@ def status(vault: Vault) -> dict[str, Any]:
 
 @contextmanager
 def _runs(vault: Vault) -> Iterator[Runs]:
-    with vault.store.exclusive(), parsing_once():
+    with vault.planning(), vault.store.exclusive(), parsing_once():
         runs = Runs(vault.store)
         vault.index.refresh()
         if runs.open and not runs.open.is_live:
@@ -175,8 +175,7 @@ class _Sitting:
                 bool(self.report.learned) or worked != self.report.work,
             )
         put_handbook(vault.shelf(), change := self.saver.change())
-        vault.save(change)
-        vault.store.commit()
+        vault.commit(change)
         uses.done(run.waiting.__contains__)
         self.report.warnings += refresh_digests(vault)
         try:

@@ -1,7 +1,7 @@
 """Putting episodes in the inbox, one at a time or from JSON Lines."""
 
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
@@ -27,7 +27,7 @@ from hippo.vault.fact import MASK, SECRET
 from hippo.vault.names import field_name
 from hippo.vault.pool import is_among, new_pool, parse_members, pool_path
 from hippo.vault.sealed import everything_said, seal_episode, secret_values
-from hippo.vault.times import instant, now
+from hippo.vault.times import When, instant, now
 
 if TYPE_CHECKING:
     from hippo.curate.redact import Redactor
@@ -55,8 +55,26 @@ class Imported:
     warnings: list[str] = field(default_factory=list)
 
 
-def remember(vault: Vault, fields: Mapping[str, Any]) -> Stored:
-    if (kind := as_text(fields["kind"], "kind").lower()) not in KINDS and not vault.config.kind(kind):
+def remember(
+    vault: Vault,
+    text: str,
+    *,
+    facts: Sequence[Mapping[str, Any]] = (),
+    agent: str | None = None,
+    kind: str = "fact",
+    about: Sequence[str] = (),
+    at: When | None = None,
+    ref: str | None = None,
+    tags: Sequence[str] = (),
+    importance: float | None = None,
+    confidence: float | None = None,
+    expires: When | None = None,
+    secret: bool = False,
+    pool: str | None = None,
+) -> Stored:
+    """Put an episode in the inbox. It is on disk when this returns."""
+    fields = {name: value for name, value in locals().items() if name != "vault"}
+    if (kind := as_text(kind, "kind").lower()) not in KINDS and not vault.config.kind(kind):
         raise Invalid(f"`kind` must be one of {', '.join([*KINDS, *vault.config.kinds])}")
     intake = _Intake(vault)
     pool, episode = intake.read(fields)
@@ -79,7 +97,7 @@ def _recalled(vault: Vault, agent: str) -> str:
     return " ".join([*dict.fromkeys(id[-SEEN_ENDS:] for entry in islice(reads, 10) for id in entry.ids)][:60])
 
 
-def import_episodes(vault: Vault, rows: Iterable["Row"], given: Mapping[str, str]) -> Imported:
+def take_in(vault: Vault, rows: Iterable["Row"], given: Mapping[str, str]) -> Imported:
     """What is `given` goes for every episode, whatever its own fields say."""
     intake, errors = _Intake(vault), []
     ignored: set[str] = set()

@@ -35,9 +35,10 @@ class Moved:
     warnings: list[str] = field(default_factory=list)
 
 
-def rename(vault: Vault, entity: str, title: str, pool: str | None) -> Moved:
+def rename(vault: Vault, entity: str, name: str, *, pool: str | None = None) -> Moved:
+    """Give a note a new name. Links, disputes and secrets follow, and the old name stays as an alias."""
     vault.only_human("rename a note")
-    if not 0 < len(title := " ".join(title.split())) <= MAX_NAME:
+    if not 0 < len(title := " ".join(name.split())) <= MAX_NAME:
         raise Invalid(f"the new name must have 1 to {MAX_NAME} characters")
     if credentials(title):
         raise Invalid("the new name holds a credential; choose another")
@@ -51,7 +52,8 @@ def rename(vault: Vault, entity: str, title: str, pool: str | None) -> Moved:
         return _save(vault, desk, change, path, card.slug)
 
 
-def merge(vault: Vault, entity: str, into: str, pool: str | None) -> Moved:
+def merge(vault: Vault, entity: str, into: str, *, pool: str | None = None) -> Moved:
+    """Make two notes one. Facts that differ are weighed by the precedence rules."""
     vault.only_human("merge notes")
     with vault.store.exclusive():
         (desk, card), (other_desk, target) = _find(vault, entity, pool), _find(vault, into, pool)

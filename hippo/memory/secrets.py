@@ -13,7 +13,7 @@ from hippo.memory.pages import save_pages
 from hippo.secrets import NO_KEY, Keys
 from hippo.vault.change import Change
 from hippo.vault.config import CONFIG, edit_config, pool_name
-from hippo.vault.document import parse_document
+from hippo.vault.document import as_texts, parse_document
 from hippo.vault.episode import MAX_EPISODE_BYTES, parse_episode
 from hippo.vault.fact import MASK
 from hippo.vault.names import field_name, unlink
@@ -28,27 +28,30 @@ class Keyed:
     warnings: list[str]
 
 
-def keygen(vault: Vault, reuse: bool) -> Keyed:
+def keygen(vault: Vault, *, reuse: bool = False) -> Keyed:
+    """Make this machine's age identity, or `reuse` it, and add it to the vault's recipients."""
     vault.only_human("change the keys")
     vault.store.check_writable()
     if not reuse:
         vault.keys.generate()
     elif not vault.keys.file.exists():
         raise HippoError(f"there is no identity at {vault.keys.file} to reuse; leave out --reuse to make one")
-    return rekey(vault, [vault.keys.public_key], [], may_defer=True)
+    return _rekey(vault, [vault.keys.public_key], [], may_defer=True)
 
 
-def rekey(vault: Vault, add: Sequence[str], remove: Sequence[str], may_defer: bool = False) -> Keyed:
-    """Set the recipients and encrypt every secret to them, all or nothing."""
+def rekey(vault: Vault, *, add: Sequence[str] = (), remove: Sequence[str] = ()) -> Keyed:
+    """Add and remove recipients, and encrypt every secret again to those that there then are, all or nothing."""
     vault.only_human("change the keys")
+    return _rekey(vault, as_texts(add, "add"), as_texts(remove, "remove"), may_defer=False)
+
+
+def _rekey(vault: Vault, add: Sequence[str], remove: Sequence[str], may_defer: bool) -> Keyed:
     config, old, source = vault.config, vault.keys, vault.store.read(CONFIG)
     if source is None:
         raise HippoError(f"the vault has no {CONFIG} to hold a key; copy one from a new vault")
-    if {key.strip() for key in remove} - set(config.recipients):
+    if set(remove) - set(config.recipients):
         raise Invalid("that key is not a recipient; `hippo secrets rekey --json` lists them")
-    recipients = [
-        key for key in dict.fromkeys([*config.recipients, *map(str.strip, add)]) if key not in map(str.strip, remove)
-    ]
+    recipients = [key for key in dict.fromkeys([*config.recipients, *add]) if key not in remove]
     if not recipients:
         raise Invalid("the last recipient cannot be removed; add another first" if remove else NO_KEY)
     new, change = Keys(tuple(recipients), vault.settings), vault.change(f"secrets({config.human}): set the recipients")
@@ -69,8 +72,7 @@ def rekey(vault: Vault, add: Sequence[str], remove: Sequence[str], may_defer: bo
         count = len(change.edits)
         change.put(CONFIG, source, edit_config(source, values))
         vault.index.refresh()
-        vault.save(change)
-        vault.store.commit()
+        vault.commit(change)
     if remove:
         warnings.append("a removed key still opens the older copies in git's history, so change those secrets")
     return Keyed(recipients, str(old.file), count, warnings)
@@ -82,8 +84,7 @@ def reseal(vault: Vault) -> None:
     try:
         _reencrypt(vault, vault.keys, vault.keys, change)
         vault.index.refresh()
-        vault.save(change)
-        vault.store.commit()
+        vault.commit(change)
     except HippoError:
         advice = "run `hippo secrets rekey` on a machine with the identity"
         warn(f"a secret was stored on one machine while the keys changed on another; {advice}", stacklevel=2)
@@ -110,8 +111,8 @@ def _reencrypt(vault: Vault, old: Keys, new: Keys, change: Change) -> None:
             change.put(path, data, episode._replace(text=str(armor(episode.text, path)), facts=facts).write())
 
 
-def set_secret(vault: Vault, entity: str, field: str, value: str | None, pool: str | None) -> list[str]:
-    """With no value, encrypt what the note holds in the clear. Gives any warnings."""
+def set_secret(vault: Vault, entity: str, field: str, value: str | None, *, pool: str | None = None) -> list[str]:
+    """Store a secret as the human's canon. With None, encrypt what the note has there. Gives any warnings."""
     vault.only_human("set a secret")
     if not vault.config.recipients:
         raise HippoError(NO_KEY)
@@ -138,10 +139,16 @@ def set_secret(vault: Vault, entity: str, field: str, value: str | None, pool: s
     return desk.warnings
 
 
-def list_secrets(vault: Vault, pool: str | None) -> dict[str, str]:
-    """The names that `show_secrets` takes."""
+def secrets(
+    vault: Vault, name: str | None = None, field: str | None = None, *, pool: str | None = None
+) -> dict[str, str]:
+    """Decrypt a note's secrets, or an episode by its id. With no name, list what there is, masked."""
     vault.only_human("read secrets")
     vault.index.refresh()
+    return _opened(vault, name, field, pool) if name else _listed(vault, pool)
+
+
+def _listed(vault: Vault, pool: str | None) -> dict[str, str]:
     name = pool_name(pool)
     rows = "select slug || ' ' || field from facts join notes using (path) where facts.pool = ? and value = ?"
     folder = original_path(vault.config, name, "")[: -len(".age")]
@@ -150,10 +157,7 @@ def list_secrets(vault: Vault, pool: str | None) -> dict[str, str]:
     return dict.fromkeys(sorted(vault.index.column(rows, name, MASK)) + sorted(episodes), MASK)
 
 
-def show_secrets(vault: Vault, name: str, field: str | None, pool: str | None) -> dict[str, str]:
-    """A note's secrets by field, or an episode's text by its id."""
-    vault.only_human("read secrets")
-    vault.index.refresh()
+def _opened(vault: Vault, name: str, field: str | None, pool: str | None) -> dict[str, str]:
     keys, path = vault.keys, original_path(vault.config, pool_name(pool), name)
     sealed = vault.store.read(path) if "/" not in name and "\\" not in name else None
     if waiting := vault.index.one(

@@ -1,8 +1,6 @@
 """Sleep: pull, curate each pool, commit, push."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from hippo.curate import rules
 from hippo.errors import HippoError, Invalid, ModelUnavailable, Unreachable
@@ -18,6 +16,7 @@ from hippo.memory.saver import Saver
 from hippo.memory.status import problems
 from hippo.memory.sync import pull, push
 from hippo.models import Model
+from hippo.search.index import Progress
 from hippo.store import Occupied
 from hippo.store.trial import TrialStore
 from hippo.vault.config import REVIEW, SHARED
@@ -34,24 +33,32 @@ POOLS_A_COMMIT = 25  # each save looks through all that is not yet committed
 MANY = 200
 
 
-@dataclass(frozen=True)
-class Options:
+class _Options(NamedTuple):
     limit: int | None
-    dry_run: bool
     redo: bool
-    git: bool
     push: bool
-    progress: Callable[[int, int], None] | None
+    progress: Progress | None
 
 
-def sleep(vault: Vault, options: Options) -> Report:
-    if options.limit is not None and options.limit < 1:
+def sleep(
+    vault: Vault,
+    *,
+    limit: int | None = None,
+    dry_run: bool = False,
+    redo: bool = False,
+    git: bool = True,
+    push: bool = True,
+    progress: Progress | None = None,
+) -> Report:
+    """Pull, curate the inbox into notes, commit and push. `progress` gets episodes done and their total."""
+    options, vault.store.use_git = _Options(limit, redo, push, progress), git
+    if limit is not None and limit < 1:
         raise Invalid("the limit must be 1 or more")
-    if options.dry_run:
+    if dry_run:
         vault.index.refresh()
         with vault.trial() as (trial, _):
             return _sleep(trial, options)
-    if vault.store.is_remote and not (options.git and options.push):
+    if vault.store.is_remote and not (git and push):
         raise Invalid("on GitHub each write is a commit there; leave out --no-git and --no-push, or use --dry-run")
     try:
         with vault.planning():
@@ -67,7 +74,7 @@ def sleep(vault: Vault, options: Options) -> Report:
     return report
 
 
-def _sleep(vault: Vault, options: Options) -> Report:
+def _sleep(vault: Vault, options: _Options) -> Report:
     model, store = Model.configured(vault.settings), vault.store
     report = Report(f"run-{ulid().lower()}", model.name if model else rules.NAME, commits=store.commits)
     vault.touched.append(report.run)
@@ -102,7 +109,7 @@ def pull_first(vault: Vault, report: Report) -> None:
         report.warnings.append("this vault is not a git repository, so nothing is committed; run `git init`")
 
 
-def _embed(vault: Vault, report: Report, options: Options) -> None:
+def _embed(vault: Vault, report: Report, options: _Options) -> None:
     """Last, and with no lock held, since the first time takes long."""
     try:
         if vault.vectors:
@@ -121,7 +128,7 @@ def _reader(vault: Vault, model: Model | None, report: Report) -> "ModelReader |
     return ModelReader(model, vault.config.max_calls)
 
 
-def _curate(saver: Saver, reader: "ModelReader | None", options: Options, uses: Uses) -> None:
+def _curate(saver: Saver, reader: "ModelReader | None", options: _Options, uses: Uses) -> None:
     vault, index, report = saver.vault, saver.vault.index, saver.report
     busy = """select pool from files where role in ('inbox', 'dispute') or (role = 'note' and checked is not digest)
         or (role = 'chronicle' and ?) or (role = 'marks' and stem like '~_%' escape '~')

@@ -51,7 +51,8 @@ class Synced:
     warnings: list[str] = field(default_factory=list)
 
 
-def sync(vault: Vault, keep: str | None) -> Synced:
+def sync(vault: Vault, *, keep: str | None = None) -> Synced:
+    """Commit what waits, pull and push. `keep` settles a conflict in the person's text: mine, theirs or both."""
     store, result = vault.store, Synced()
     if keep not in (None, *KEEP):
         raise Invalid(f"`keep` must be one of {', '.join(KEEP)}")

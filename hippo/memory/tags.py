@@ -12,8 +12,8 @@ TAGGED = "tagged"
 MOST_TAGS, MOST_NODES = 100, 200
 
 
-def tag_graph(vault: Vault, pool: str | None) -> dict[str, Any]:
-    """The commonest tags with their counts, and how often two are on one memory."""
+def tags(vault: Vault, *, pool: str | None = None) -> dict[str, Any]:
+    """The commonest tags as `nodes`, and as `edges` how often two go together."""
     pools, index = vault.look(pool), vault.index
     counts = (
         f"select tag, count(*) from tags where pool in ({marks(pools)}) and tag != ? group by tag order by 2 desc, 1"

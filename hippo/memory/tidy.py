@@ -17,6 +17,7 @@ class Formatted:
 
 
 def fmt(vault: Vault) -> Formatted:
+    """Put each note's frontmatter in order and regenerate its regions."""
     vault.only_human("format the notes")
     result = format_notes(vault, Change(HUMAN, "chore(fmt): tidy the notes"))
     vault.store.commit()
@@ -44,10 +45,10 @@ def format_notes(vault: Vault, change: Change) -> Formatted:
 
 
 def handbook(vault: Vault) -> str:
+    """Regenerate the handbook, and give its path."""
     change = Change(HUMAN, "chore(handbook): regenerate")
     vault.only_human("regenerate the handbook")
     vault.index.refresh()
     put_handbook(vault.shelf(), change)
-    vault.save(change)
-    vault.store.commit()
+    vault.commit(change)
     return vault.config.handbook

@@ -82,7 +82,7 @@ class Tools:
 
     def onboard(self) -> str:
         """Call once when you first use this memory: your standing, authority and quests, and how the vault works."""
-        return self.memory._read("onboard", party.onboard)
+        return self.memory.session.read("onboard", party.onboard)
 
     def remember(
         self,
@@ -138,7 +138,7 @@ class Tools:
         """Ask the human for a place in the party, if onboard says that you have none. `title` is your name, `lane`
         what you look after, and `host` the app that you run in."""
         details = {"lane": lane, "host": host, "model": model}
-        return self.memory._write("introduce", lambda vault: party.introduce(vault, title, about or "", details))
+        return self.memory.session.write("introduce", party.introduce, title, about or "", details)
 
     def recall(
         self,
@@ -159,9 +159,7 @@ class Tools:
         page; `since` and `until` a date or "7 days ago"; `agents` authors' ids; `kinds` knowledge, event,
         preference or how-to; `budget` tokens of episode text."""
         only = {"types": types, "since": since, "until": until, "agents": agents, "tags": tags, "kinds": kinds}
-        return _data(
-            self.memory._read("recall", lambda vault: briefs.briefs(vault, query, limit, budget, self.pool, only))
-        )
+        return _data(self.memory.session.read("recall", briefs.briefs, query, limit, budget, self.pool, only))
 
     def get(self, entity: str) -> str:
         """One whole note, by name, alias or [[ref]]: its facts with their history, relations, objectives and prose."""
@@ -180,13 +178,11 @@ class Tools:
         """The current value for one specific question, such as "What is the rent of the Oak flat?", with its sources
         and the nearest facts. A null `answer` means that memory is not sure: read `facts`, or use recall, and do not
         guess. `as_of` answers for a past date."""
-        return _data(self.memory._read("ask", lambda vault: briefs.canon(vault, question, as_of, self.pool)))
+        return _data(self.memory.session.read("ask", briefs.canon, question, as_of, self.pool))
 
     def briefing(self, since: str = "7 days ago", horizon_days: Annotated[int, Field(ge=1, le=365)] = 30) -> str:
         """Catch up at the start of a session: recent episodes, changed notes, coming dates and open disputes."""
-        return _data(
-            self.memory._read("briefing", lambda vault: briefing(vault, since or "7 days ago", horizon_days, self.pool))
-        )
+        return _data(self.memory.session.read("briefing", briefing, since or "7 days ago", horizon_days, self.pool))
 
     def update_quest(
         self,
@@ -225,24 +221,24 @@ class SleepTools:
         """Curate the inbox into notes, with you as the model. Use it only when asked to, or on a schedule. `model` is
         your model's name, and `limit` how many episodes to take (10 by default). Follow its `procedure`."""
         memory = self.memory.as_agent(self.memory.agent or curator)
-        return _json(memory._apart("sleep", lambda vault: relayed.start(vault, model, limit)))
+        return _json(memory.session.apart("sleep", relayed.start, model, limit))
 
     def sleep_answer(self, run: str, answers: list[Answer]) -> str:
         """Answer a run's questions, each `value` being JSON that fits its schema. With no answers, it repeats them."""
         given = {answer["question_id"]: answer["value"] for answer in answers}
-        return _json(self.memory._apart("sleep", lambda vault: relayed.answer(vault, run, given)))
+        return _json(self.memory.session.apart("sleep", relayed.answer, run, given))
 
     def sleep_skip(self, run: str, reason: Annotated[str, Field(max_length=300)], episode: str | None = None) -> str:
         """Leave one `episode` of the question (e1 by default) in the inbox, or pass over the summaries."""
-        return _json(self.memory._apart("sleep", lambda vault: relayed.skip(vault, run, reason, episode)))
+        return _json(self.memory.session.apart("sleep", relayed.skip, run, reason, episode))
 
     def sleep_status(self) -> str:
         """The open run, if there is one, and the last ones."""
-        return _json(self.memory._read(None, relayed.status))
+        return _json(self.memory.session.read(None, relayed.status))
 
     def sleep_abort(self, run: str) -> str:
         """End a run. What it has filed stays."""
-        return _json(self.memory._apart("sleep", lambda vault: relayed.abort(vault, run)))
+        return _json(self.memory.session.apart("sleep", relayed.abort, run))
 
 
 def issues(error: ValidationError) -> str:

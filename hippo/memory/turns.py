@@ -30,15 +30,20 @@ _RETELLING = set(
 _BLOCK = re.compile(rf"<memories>\n{re.escape(HEAD)}\n.*?</memories>", re.DOTALL)
 
 
-def before(vault: Vault, message: str, system_prompt: str, user: str | None, budget: int) -> str:
-    """Memories from an earlier call give way to the new ones."""
+def before(vault: Vault, message: str, system_prompt: str = "", *, user: str | None = None, budget: int = 1000) -> str:
+    """The system prompt, with the shared memories and this user's own that bear on a message, and no earlier ones."""
+    vault.agent = vault.agent or vault.agent_id(ASSISTANT, None)
     message, system_prompt = _texts(message=message, system_prompt=system_prompt)
     prompt = _BLOCK.sub("", system_prompt).rstrip() if _BLOCK.search(system_prompt) else system_prompt
     lines = "".join(_line(hit) for hit in _recalled(vault, message, user, budget) if _is_worth_telling(hit))
     return f"{prompt}{prompt and chr(10) * 2}<memories>\n{HEAD}\n{lines}</memories>" if lines else prompt
 
 
-def after(vault: Vault, message: str, reply: str, user: str | None, ref: str | None) -> list[Stored]:
+def after(
+    vault: Vault, message: str, reply: str = "", *, user: str | None = None, ref: str | None = None
+) -> list[Stored]:
+    """Store a turn, in the user's own pool if one is named. One with a `ref` is stored once."""
+    vault.agent = vault.agent or vault.agent_id(ASSISTANT, None)
     message, reply = _texts(message=message, reply=reply)
     if len(f"{message}{reply}".encode()) > 4 * MAX_EPISODE_BYTES:
         raise Invalid(f"the turn is over {4 * MAX_EPISODE_BYTES:,} bytes; store only what was said")
@@ -53,8 +58,8 @@ def after(vault: Vault, message: str, reply: str, user: str | None, ref: str | N
     for label, text, tags in turn:
         parts = sections(text if secret or not found else spellings(found).sub(REDACTED, masked(text)))
         for n, (_, part) in enumerate(parts):
-            fields = {"text": f"{label}: {part}", "kind": "observation", "tags": tags, "pool": pool, "secret": secret}
-            stored.append(remember(vault, fields | {"ref": ref and f"{ref}-{len(tags)}-{n}"}))
+            said, own = f"{label}: {part}", ref and f"{ref}-{len(tags)}-{n}"
+            stored.append(remember(vault, said, kind="observation", tags=tags, pool=pool, secret=secret, ref=own))
     return stored
 
 
@@ -77,7 +82,7 @@ def _texts(**given: object) -> list[str]:
 
 
 def _recalled(vault: Vault, message: str, user: str | None, budget: int | None) -> list[Hit]:
-    return recall(vault, message, MOST_HITS, budget, pool_of(user), {})
+    return recall(vault, message, limit=MOST_HITS, budget=budget, pool=pool_of(user))
 
 
 def _is_worth_telling(hit: Hit) -> bool:

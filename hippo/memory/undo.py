@@ -32,6 +32,7 @@ class Undone:
 
 
 def undo(vault: Vault) -> Undone:
+    """Take back the last sleep in a new commit. Its episodes return to the inbox."""
     vault.only_human("undo a sleep")
     with vault.store.exclusive():
         index = vault.index

@@ -17,7 +17,8 @@ from hippo.vault.precedence import RULES, Standing
 from hippo.vault.values import shown
 
 
-def why(vault: Vault, entity: str, field: str | None, pool: str | None) -> list[dict[str, Any]]:
+def why(vault: Vault, entity: str, field: str | None = None, *, pool: str | None = None) -> list[dict[str, Any]]:
+    """For each fact: its value, quote, author, time and commit, the rule that decided, and every claim made."""
     shelf, card = find(vault, entity, pool)
     draft = vault.desk(shelf.pool).open(card.path)
     facts = {name: fact for name, fact in draft.facts.items() if not field or name == field_name(field)}

@@ -70,7 +70,7 @@ class Store(ABC):
         """Fail now, and not after the work is done, if the commit cannot be made."""
 
     @abstractmethod
-    def again(self, use_git: bool = True) -> Self:
+    def again(self) -> Self:
         """The same vault, for another thread."""
 
     def clear(self, folder: str) -> None:  # noqa: B027

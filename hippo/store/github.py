@@ -58,7 +58,7 @@ class GitHubStore(Store):
     def address(self) -> str:
         return self._address
 
-    def again(self, use_git: bool = True) -> Self:
+    def again(self) -> Self:
         return type(self)(self.name, self.settings)
 
     def begin(self, whole: bool = True) -> None:

@@ -25,10 +25,9 @@ WRITE_TIMEOUT = 600
 
 
 class LocalStore(Store):
-    def __init__(self, root: Path, use_git: bool = True) -> None:
+    def __init__(self, root: Path) -> None:
         self.root, self.name, self.commits = root, str(root), []
         self.folder = Folder(root)
-        self.use_git = use_git
         self.git = Git(root) if (root / ".git").exists() else None
         self.state = root / ".git" / "hippo" if (root / ".git").is_dir() else root / ".hippo"
         self.journal = Journal(self.folder, self.state)
@@ -51,8 +50,8 @@ class LocalStore(Store):
         host, path = Remote(self.git, "origin" if "origin" in names else names[0], branch, False).place
         return f"{host}/{path.lower() if host else path}#{branch}"
 
-    def again(self, use_git: bool = True) -> Self:
-        return type(self)(self.root, use_git)
+    def again(self) -> Self:
+        return type(self)(self.root)
 
     def watcher(self) -> Watcher:
         return Watcher(self.root)

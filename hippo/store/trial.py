@@ -47,8 +47,8 @@ class TrialStore(Store):
     def check_writable(self, actor: str = HUMAN) -> None:
         """So it can always go ahead."""
 
-    def again(self, use_git: bool = True) -> Self:
-        return type(self)(self.real.again(use_git))
+    def again(self) -> Self:
+        return type(self)(self.real.again())
 
     @contextmanager
     def exclusive(self) -> Iterator[None]:

@@ -3,6 +3,7 @@
 import codecs
 import re
 from collections.abc import Collection, Mapping
+from datetime import date
 from typing import Any, NamedTuple
 
 from frontmatter.default_handlers import BaseHandler
@@ -106,6 +107,8 @@ def as_text(value: Any, key: str) -> str:
             return str(value).lower()
         case int() | float():
             return str(value)
+        case date():
+            return value.isoformat()
         case [[target]]:  # a [[link]] typed without quotes
             return f"[[{as_text(target, key)}]]"
     raise Invalid(f"`{key}` must be a single value")

@@ -1,12 +1,14 @@
 """Instants. They travel as UTC text with milliseconds, which sorts by time."""
 
 import re
-from datetime import UTC, datetime, timedelta, tzinfo
+from datetime import UTC, date, datetime, timedelta, tzinfo
 
 from hippo.errors import Invalid
 
 _HOURS = {"minute": 1 / 60, "hour": 1, "day": 24, "week": 168, "month": 730, "year": 8766}
 _INSTANT = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z")
+
+When = str | date
 
 
 class Ambiguous(Invalid):
@@ -45,9 +47,9 @@ def parse_instant(text: str, zone: tzinfo) -> str:
         raise Invalid(f"cannot read {text[:40]!r} as a time; write it like 2026-04-11 or 2026-04-11T07:05Z") from None
 
 
-def parse_bound(text: str, zone: tzinfo, end: bool = False) -> str:
+def parse_bound(when: When, zone: tzinfo, end: bool = False) -> str:
     """One end of a period: a time, `yesterday`, `3 days ago` or `in 3 days`. As an `end`, a bare day counts in full."""
-    moment, text = datetime.now(zone), text.strip().lower()
+    moment, text = datetime.now(zone), str(when).strip().lower()
     if match := re.fullmatch(r"(\d{1,4}) *(minute|hour|day|week|month|year)s? ago", text):
         return instant(moment - timedelta(hours=min(int(match[1]) * _HOURS[match[2]], 8766 * 1000)))
     if match := re.fullmatch(r"in (\d{1,3}) *(minute|hour|day|week|month|year)s?", text):

@@ -9,6 +9,7 @@ from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse, RedirectResponse
 
 from hippo.errors import Conflict, Invalid, Missing, ModelUnavailable, Refused, Unreachable
+from hippo.memory import boards
 from hippo.store import Occupied
 from hippo.web.html import page
 from hippo.web.site import site_of
@@ -31,7 +32,7 @@ def board(request: Request, name: str, /, **more: str) -> dict[str, Any]:
     site, asked = site_of(request), dict(request.query_params) | more
     if site.served:
         return site.served.board(name, asked)
-    return site.own.via("dashboard", logs_reads=name == "search").board(name, asked)
+    return boards.board(site.own.via("dashboard", logs_reads=name == "search"), name, asked)
 
 
 @router.get("/")

@@ -14,6 +14,7 @@ from hippo.connect.clients import clients
 from hippo.connect.schedule import Job
 from hippo.errors import HippoError, Invalid, Missing
 from hippo.memory import Memory, health
+from hippo.memory.sync import set_remote
 from hippo.settings import SERVERS, Settings
 from hippo.web.actions import Action, Done, Form, approve, perform
 from hippo.web.html import page
@@ -113,7 +114,7 @@ def _model(site: Site, form: Form) -> Done:
 
 
 def _git(site: Site, form: Form) -> Done:
-    site.own.set_remote(form["url"])
+    site.own.session.write(None, set_remote, form["url"])
     synced = site.own.sync()
     return Done("Pushed. Each sleep pushes again.", "/setup/clients", "\n".join(synced.warnings))
 
@@ -149,7 +150,7 @@ def _meaning(site: Site, form: Form) -> Done:
 def _checked(name: str) -> Callable[[Memory], dict[str, Any]]:
     def check(memory: Memory) -> dict[str, Any]:
         try:
-            return {"state": memory.check(name), "ok": True}
+            return {"state": health.check(memory, name), "ok": True}
         except HippoError as error:
             return {"state": str(error), "ok": False}
 
