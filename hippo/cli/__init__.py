@@ -8,23 +8,9 @@ import warnings
 
 import click
 
-from hippo.cli import agents, anywhere, daily, dashboard, machine, owner, rights, secrets, strength, upkeep
+from hippo.cli import agents, anywhere, daily, dashboard, machine, owner, rights, secrets, strength, upkeep  # noqa: F401
 from hippo.cli.app import app, warn
 from hippo.errors import HippoError, ModelUnavailable, Public, Unreachable
-
-for _command in (
-    *daily.COMMANDS,
-    *owner.COMMANDS,
-    *strength.COMMANDS,
-    *rights.COMMANDS,
-    *upkeep.COMMANDS,
-    *agents.COMMANDS,
-    *anywhere.COMMANDS,
-    *machine.COMMANDS,
-    secrets.secrets,
-    dashboard.dashboard,
-):
-    app.add_command(_command)
 
 
 def main() -> None:
@@ -39,18 +25,18 @@ def main() -> None:
 
 def run(args: list[str]) -> int:
     """The exit code. Every error is 1, since 2 means that a sleep left failed episodes."""
-    quiet = app.make_context("hippo", list(args), resilient_parsing=True).params.get("quiet")
+    options: dict[str, object] = {}  # the group puts its own here
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_: None if quiet else warn(str(message))
-            return int(app.main(args, prog_name="hippo", standalone_mode=False, windows_expand_args=False) or 0)
+            warnings.showwarning = lambda message, *_: None if options.get("quiet") else warn(message)
+            return int(app.main(args, "hippo", obj=options, standalone_mode=False, windows_expand_args=False) or 0)
     except click.exceptions.NoArgsIsHelpError as error:
         click.echo(error.format_message(), err=True)
     except click.UsageError as error:
         command = error.ctx.command_path if error.ctx else "hippo"
         click.echo(f"✗ {error.format_message()} See `{command} --help`.", err=True)
     except (HippoError, click.ClickException) as error:
-        click.echo(f"✗ {_for_a_log(error) if quiet else error}", err=True)
+        click.echo(f"✗ {_for_a_log(error) if options.get('quiet') else error}", err=True)
     except click.Abort:
         click.echo("✗ stopped", err=True)
     return 1

@@ -1,14 +1,16 @@
 """The commands of the main job: remember, sleep, recall."""
 
+import dataclasses
 import sys
 from typing import Any
 
 import click
 
-from hippo.cli.app import is_quiet, json_option, memory, pool_option, say, say_counts, say_json, without_none
+from hippo.cli import render
+from hippo.cli.app import app, done, given, memory, pool_option, show, show_counts
 
 
-@click.command()
+@app.command()
 @click.argument("text", nargs=-1, required=True)
 @click.option("-a", "--agent", metavar="ID", help="Who reports it. Without this, you do.")
 @click.option(
@@ -23,8 +25,7 @@ from hippo.cli.app import is_quiet, json_option, memory, pool_option, say, say_c
 @click.option("--expires", metavar="WHEN", help="When it stops being so: a date, or `in 3 days`.")
 @click.option("--secret", is_flag=True, help="Encrypt it before it is written.")
 @click.option("--pool", metavar="NAME", help="Keep it in this pool, apart from the shared memory.")
-@json_option
-def remember(text: tuple[str, ...], facts: tuple[tuple[str, str, str], ...], as_json: bool, **options: Any) -> None:
+def remember(text: tuple[str, ...], facts: tuple[tuple[str, str, str], ...], **options: Any) -> None:
     """Put an episode in the inbox. With TEXT as -, read it from stdin.
 
     \b
@@ -33,21 +34,17 @@ def remember(text: tuple[str, ...], facts: tuple[tuple[str, str, str], ...], as_
     said = sys.stdin.buffer.read(2**20).decode("utf-8-sig", "surrogateescape") if text == ("-",) else " ".join(text)
     claims = [{"entity": entity, "field": field, "value": value} for entity, field, value in facts]
     stored = memory().remember(said, facts=claims, **options)
-    if as_json:
-        say_json(stored)
-    else:
-        verb = "Remembered" if stored.new else "Already remembered"
-        say(f"✓ {verb} as {stored.id} in {stored.path}{', encrypted' * stored.secret}")
+    verb = "Remembered" if stored.new else "Already remembered"
+    done(stored, f"{verb} as {stored.id} in {stored.path}{', encrypted' * stored.secret}")
 
 
-@click.command()
+@app.command()
 @click.option("--limit", type=int, metavar="N", help="Take at most this many episodes.")
 @click.option("--dry-run", is_flag=True, help="Show the diff and write nothing.")
 @click.option("--redo", is_flag=True, help="Also have this curator reread the chronicle.")
 @click.option("--no-git", is_flag=True, help="Do not pull, commit or push.")
 @click.option("--no-push", is_flag=True, help="Commit, but do not push.")
-@json_option
-def sleep(limit: int | None, dry_run: bool, redo: bool, no_git: bool, no_push: bool, as_json: bool) -> int:
+def sleep(limit: int | None, dry_run: bool, redo: bool, no_git: bool, no_push: bool) -> int:
     """Curate the inbox into notes, then commit and push.
 
     Exits with 2 if some episodes failed and stay in the inbox.
@@ -55,85 +52,66 @@ def sleep(limit: int | None, dry_run: bool, redo: bool, no_git: bool, no_push: b
     \b
     HIPPO_LLM_PROVIDER=anthropic hippo sleep --dry-run
     """
-    from hippo.cli import render
-
     with render.progress("Sleeping") as progress:
         report = memory().sleep(
             limit=limit, dry_run=dry_run, redo=redo, git=not no_git, push=not no_push, progress=progress
         )
-    if is_quiet():
+    if given("quiet"):
         counts = {"filed": report.consolidated, "failed": len(report.failed), "waiting": report.remaining}
-        say_counts(as_json, counts | {"warnings": len(report.warnings), "calls": report.usage.calls})
+        show_counts(**counts, warnings=len(report.warnings), calls=report.usage.calls)
     else:
-        say_json(report) if as_json else render.report(report)
+        show(report, lambda: render.report(report))
         render.troubles(report)
     return 2 if report.failed else 0
 
 
-@click.command()
+@app.command()
 @click.argument("query", nargs=-1, required=True)
 @click.option("--limit", default=10, metavar="N", help="At most this many hits; 10 by default.")
 @click.option("--type", "types", multiple=True, metavar="TYPE", help="Only episode, page, or a type of note.")
 @click.option("--since", metavar="WHEN", help="Only episodes from then on: a date, or `7 days ago`.")
 @click.option("--until", metavar="WHEN", help="Only episodes up to then.")
-@click.option("--agent", "agents", multiple=True, metavar="ID", help="Only what this author said.")
+@click.option("-a", "--agent", "agents", multiple=True, metavar="ID", help="Only what this author said.")
 @click.option("--tag", "tags", multiple=True, metavar="TAG", help="Only what has this tag.")
 @click.option("--kind", "kinds", multiple=True, metavar="KIND", help="Only knowledge, event, preference, how-to…")
 @click.option("--budget", type=int, metavar="TOKENS", help="Shorten the hits to about this many tokens in all.")
 @pool_option
-@json_option
-def recall(query: tuple[str, ...], as_json: bool, **options: Any) -> None:
+def recall(query: tuple[str, ...], **options: Any) -> None:
     """Search notes, episodes and other pages.
 
     \b
     hippo recall "boiler repair" --since "30 days ago"
     """
     hits = memory().recall(" ".join(query), **options)
-    if as_json:
-        say_json({"hits": list(map(without_none, hits))})
-    else:
-        from hippo.cli import render
-
-        render.hits(hits)
+    show({"hits": list(map(_without_none, hits))}, lambda: render.hits(hits))
 
 
-@click.command()
+@app.command()
 @click.argument("question", nargs=-1, required=True)
 @click.option("--as-of", metavar="WHEN", help="Give what was so at this time.")
 @pool_option
-@json_option
-def ask(question: tuple[str, ...], as_of: str | None, pool: str | None, as_json: bool) -> None:
+def ask(question: tuple[str, ...], as_of: str | None, pool: str | None) -> None:
     """Answer a question from a fact or a quoted sentence, with no model.
 
     \b
     hippo ask "What is the rent?"
     """
     answer = memory().ask(" ".join(question), as_of=as_of, pool=pool)
-    if as_json:
-        say_json(answer)
-    else:
-        from hippo.cli import render
-
-        render.answer(answer)
+    show(answer, lambda: render.answer(answer))
 
 
-@click.command()
+@app.command()
 @click.argument("name", nargs=-1, required=True)
 @pool_option
-@json_option
-def get(name: tuple[str, ...], pool: str | None, as_json: bool) -> None:
+def get(name: tuple[str, ...], pool: str | None) -> None:
     """Show one note, by name or alias.
 
     \b
     hippo get "the flat"
     """
     entity = memory().get(" ".join(name), pool=pool)
-    if as_json:
-        say_json(without_none(entity))
-    else:
-        from hippo.cli import render
-
-        render.entity(entity)
+    show(_without_none(entity), lambda: render.entity(entity))
 
 
-COMMANDS = [remember, sleep, recall, ask, get]
+def _without_none(record: Any) -> dict[str, Any]:
+    return {key: value for key, value in dataclasses.asdict(record).items() if value is not None}

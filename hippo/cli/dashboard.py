@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING
 
 import click
 
-from hippo.cli.app import say
+from hippo.cli.app import app, given, say, settings
 from hippo.errors import HippoError, NoVault
 
 if TYPE_CHECKING:
     from hippo.web.site import Site
 
 
-@click.command()
+@app.command(cls=click.Command)
 @click.option(
     "-p", "--port", default=4747, show_default=True, type=click.IntRange(0, 65535), metavar="PORT", help="On 127.0.0.1."
 )
@@ -32,7 +32,7 @@ def dashboard(context: click.Context, port: int, no_open: bool, demo: bool, url:
 
     if demo and url:
         raise HippoError("give --demo or --mcp, not both")
-    site = _demo(context) if demo else _site(context.find_root().params, url, token)
+    site = _demo(context) if demo else _site(url, token)
 
     def ready(address: str) -> None:
         say(f"Open this link, which works once: {(link := f'{address}/login?key={site.new_key()}')}")
@@ -43,23 +43,22 @@ def dashboard(context: click.Context, port: int, no_open: bool, demo: bool, url:
         serve(site, "127.0.0.1", port, (), ready)
 
 
-def _site(options: dict[str, str], url: str | None, token: str | None) -> "Site":
+def _site(url: str | None, token: str | None) -> "Site":
     from hippo.memory import Memory
-    from hippo.settings import Settings
     from hippo.web.served import Served
     from hippo.web.site import Site
 
-    site = Site(reopen=partial(Memory, index=not options["no_index"], dotenv=not options["no_dotenv"]))
+    site = Site(reopen=partial(Memory, index=not given("no_index"), dotenv=not given("no_dotenv")))
     if url:
-        site.served = Served(url, token or Settings(not options["no_dotenv"]).get("HIPPO_MCP_TOKEN"))
+        site.served = Served(url, token or settings().get("HIPPO_MCP_TOKEN"))
         site.served.board("frame", {})
         return site
     try:
-        site.open(options["vault"], options["github"])
+        site.open(given("vault"), given("github"))
     except NoVault:
-        if options["github"]:
+        if given("github"):
             raise
-        site.notice = {"typed": {"folder": options["vault"] and os.path.abspath(options["vault"])}}
+        site.notice = {"typed": {"folder": given("vault") and os.path.abspath(given("vault"))}}
     return site
 
 

@@ -1,41 +1,29 @@
 """The commands for this machine's settings and health."""
 
 import sys
-from typing import TYPE_CHECKING
 
 import click
 
-from hippo.cli.app import json_option, memory, say, say_json, say_result, warn
-
-if TYPE_CHECKING:
-    from hippo.settings import Settings
+from hippo.cli.app import app, done, memory, say, settings, show, wants_json, warn
 
 
-@click.command()
-@json_option
-def doctor(as_json: bool) -> int:
+@app.command()
+def doctor() -> int:
     """Check the vault, git, key, model, index and clients. Exits with 1 if one needs mending."""
     from hippo.connect.doctor import examine
 
     checks = []
     for check in examine(memory):
         checks.append(check)
-        if not as_json:
+        if not wants_json():
             say(f"{'✓' if check.ok else '✗'} {check.name}: {check.detail}", None if check.ok else "red")
-    if as_json:
-        say_json({"checks": checks})
+    show({"checks": checks}, "")
     return int(not all(check.ok for check in checks))
 
 
-@click.group()
+@app.group()
 def config() -> None:
     """Show and change this machine's settings. A NAME is such as llm.provider, or HIPPO_LLM_PROVIDER."""
-
-
-def _settings() -> "Settings":
-    from hippo.settings import Settings
-
-    return Settings(dotenv=not click.get_current_context().find_root().params["no_dotenv"])
 
 
 def _names(context: click.Context, parameter: click.Parameter, start: str) -> list[str]:
@@ -45,39 +33,32 @@ def _names(context: click.Context, parameter: click.Parameter, start: str) -> li
 
 
 @config.command("list")
-@json_option
-def list_(as_json: bool) -> None:
+def list_() -> None:
     """List every setting, with where its value comes from. Keys are hidden."""
     from hippo.connect.machine import SHORT_NAMES, shown
 
-    settings = _settings()
-    found = [shown(settings, name) for name in SHORT_NAMES]
-    if as_json:
-        say_json({"settings": found})
-    else:
-        say("\n".join(f"{one.name:<21}" + (f"{one.value}  ({one.source})" if one.value else "-") for one in found))
+    found = [shown(settings(), name) for name in SHORT_NAMES]
+    show(
+        {"settings": found},
+        "\n".join(f"{one.name:<21}" + (f"{one.value}  ({one.source})" if one.value else "-") for one in found),
+    )
 
 
 @config.command()
 @click.argument("name", shell_complete=_names)
-@json_option
-def get(name: str, as_json: bool) -> int:
+def get(name: str) -> int:
     """Print one setting. Exits with 1 if it is not set."""
     from hippo.connect.machine import shown
 
-    found = shown(_settings(), name)
-    if as_json:
-        say_json(found)
-    elif found.value:
-        say(found.value)
+    found = shown(settings(), name)
+    show(found, found.value or "")
     return int(not found.value)
 
 
 @config.command("set")
 @click.argument("name", shell_complete=_names)
 @click.argument("value", required=False)
-@json_option
-def set_(name: str, value: str | None, as_json: bool) -> None:
+def set_(name: str, value: str | None) -> None:
     """Save a setting; an empty VALUE removes it. With none, it is read from stdin or a hidden prompt.
 
     \b
@@ -86,13 +67,10 @@ def set_(name: str, value: str | None, as_json: bool) -> None:
     """
     from hippo.connect.machine import save, shown
 
-    shown(_settings(), name)
+    shown(settings(), name)
     if value is None:
         value = click.prompt(name, hide_input=True, err=True) if sys.stdin.isatty() else sys.stdin.read()
-    file = save(_settings(), name, value.strip())
-    if (now := shown(_settings(), name)).source not in (None, str(file)):
+    file = save(settings(), name, value.strip())
+    if (now := shown(settings(), name)).source not in (None, str(file)):
         warn(f"{now.name} is also set in {now.source}, which comes first")
-    say_result(as_json, now, f"{'Saved' if value.strip() else 'Removed'} {now.name} in {file}.")
-
-
-COMMANDS = [doctor, config]
+    done(now, f"{'Saved' if value.strip() else 'Removed'} {now.name} in {file}.")

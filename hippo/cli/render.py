@@ -16,6 +16,7 @@ from hippo.vault.names import counted
 if TYPE_CHECKING:
     from hippo.curate.desk import Learned
     from hippo.memory.ask import Answer
+    from hippo.memory.audit import Audit
     from hippo.memory.forget import Forgotten
     from hippo.memory.get import Entity
     from hippo.memory.report import Report
@@ -92,8 +93,7 @@ def _learned(line: Learned) -> str:
 
 
 def troubles(result: Report) -> None:
-    for warning in result.warnings[:MOST_LINES]:
-        warn(warning)
+    warn(*result.warnings[:MOST_LINES])
     if result.sealed:
         warn(f"{counted(len(result.sealed), 'secret episode')} can be read only with the identity, and no remote model")
     for problem in result.failed[:MOST_LINES]:
@@ -149,12 +149,16 @@ def status(result: Status) -> None:
         "notes": _tally(result.notes),
         "facts": _tally(result.facts),
         "episodes": f"{result.chronicled:,} in the chronicle, {result.waiting:,} waiting",
-        "disputes": f"{result.disputes:,} open",
+        "disputes": f"{result.disputes:,} open" + "; see _hippo/review.md, and `hippo rule`" * bool(result.disputes),
         "curator": "built-in rules (no model is set)" if result.curator == "rules" else result.curator,
         "last sleep": result.last_sleep or "never",
     }
     for key, value in lines.items() if result.campaign else ():
         say(f"{key:<11}{value}")
+    if result.sleep_trouble:
+        warn(result.sleep_trouble)
+    if result.problems:
+        warn(f"{result.problems[0]}" + "\n  `hippo validate` lists the rest." * (len(result.problems) > 1))
 
 
 def validation(result: Status) -> None:
@@ -218,3 +222,17 @@ def forgotten(result: Forgotten, done: bool) -> None:
         commits = ", ".join(commit[:7] for commit in result.commits[:10])
         say(f"  git's history still holds it{commits and f', from {commits} on'}.")
         say(f"  {result.purge}")
+
+
+def audit(result: Audit) -> None:
+    for found in result.violations:
+        say(f"✗ {found.commit[:7]} {' '.join(found.path.splitlines())}: {found.rule}", "red")
+    sign = "" if result.violations else "✓ "
+    say(f"{sign}{result.commits:,} commit(s) audited, {len(result.violations):,} violation(s).")
+
+
+def log(entries: list[dict[str, Any]]) -> None:
+    for entry in entries:
+        ids = " ".join(entry["ids"][:3]) + f" and {len(entry['ids']) - 3} more" * (len(entry["ids"]) > 3)
+        operation = entry["operation"] + " (failed)" * entry["failed"]
+        say(f"{entry['at'][:19]}Z  {entry['actor']:<14} {entry['interface']:<9} {operation:<10} {ids}".rstrip())

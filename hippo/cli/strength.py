@@ -4,50 +4,44 @@ from typing import Any
 
 import click
 
-from hippo.cli.app import json_option, memory, pool_option, say_result
+from hippo.cli.app import app, done, memory, pool_option
 
 
-@click.command()
+@app.command()
 @click.argument("target", metavar="ID")
 @click.argument("verdict", type=click.Choice(["helpful", "wrong"], case_sensitive=False))
 @click.option("--field", help="One fact of the note, and not all.")
 @click.option("-a", "--agent", metavar="ID", help="Who says so. Without this, you do.")
 @pool_option
-@json_option
-def feedback(agent: str | None, as_json: bool, **options: Any) -> None:
+def feedback(agent: str | None, **options: Any) -> None:
     """Say that an episode or a note was helpful, or wrong.
 
     \b
     hippo feedback Flat wrong --field rent
     """
     marked = (memory().as_agent(agent) if agent else memory()).feedback(**options)
-    say_result(as_json, marked, f"Noted. Its strength is now {marked.strength:.2f}.")
+    done(marked, f"Noted. Its strength is now {marked.strength:.2f}.")
 
 
-@click.command()
+@app.command()
 @click.argument("target", metavar="ID")
 @click.argument("field", required=False)
 @click.option("--remove", is_flag=True, help="Unpin it.")
 @pool_option
-@json_option
-def pin(as_json: bool, **options: Any) -> None:
+def pin(**options: Any) -> None:
     """Keep an episode, a note or a fact at full strength.
 
     \b
     hippo pin Flat rent
     """
-    say_result(as_json, memory().pin(**options), "Unpinned." if options["remove"] else "Pinned. It will not fade.")
+    done(memory().pin(**options), "Unpinned." if options["remove"] else "Pinned. It will not fade.")
 
 
-@click.command()
+@app.command()
 @click.argument("target", metavar="ID")
 @click.argument("field", required=False)
 @pool_option
-@json_option
-def restore(as_json: bool, **options: Any) -> None:
+def restore(**options: Any) -> None:
     """Bring back what has faded or expired."""
     marked = memory().restore(**options)
-    say_result(as_json, marked, f"Restored. Its strength is now {marked.strength:.2f}.")
-
-
-COMMANDS = [feedback, pin, restore]
+    done(marked, f"Restored. Its strength is now {marked.strength:.2f}.")

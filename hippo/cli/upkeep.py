@@ -5,10 +5,11 @@ from typing import Any
 
 import click
 
-from hippo.cli.app import is_quiet, json_option, memory, refuse_github, say, say_counts, say_json, say_result, warn
+from hippo.cli import render
+from hippo.cli.app import app, done, given, memory, refuse_github, show, show_counts, warn
 
 
-@click.command()
+@app.command()
 @click.argument("folder", metavar="DIR")
 @click.option("--seed", metavar="NAME_OR_PATH", help="Start from these files, such as example-relocation.")
 @click.option("--adopt", is_flag=True, help="DIR is an Obsidian vault: add hippo, and change none of its notes.")
@@ -16,8 +17,7 @@ from hippo.cli.app import is_quiet, json_option, memory, refuse_github, say, say
 @click.option("--human", metavar="ID", help="Your own id.")
 @click.option("--timezone", metavar="ZONE", help="Such as Europe/Lisbon.")
 @click.option("--domains", metavar="A,B", help="The areas that agents can have authority over.")
-@json_option
-def init(folder: str, domains: str | None, as_json: bool, **options: Any) -> None:
+def init(folder: str, domains: str | None, **options: Any) -> None:
     """Make a vault, with a git repository.
 
     \b
@@ -27,94 +27,58 @@ def init(folder: str, domains: str | None, as_json: bool, **options: Any) -> Non
 
     refuse_github()
     path = Memory.init(folder, domains=None if domains is None else domains.split(","), **options).path
-    if as_json:
-        say_json({"path": str(path)})
-        return
-    say(f"✓ {'Added hippo to' if options['adopt'] else 'Made a vault in'} {path}. Next:")
     first = "hippo sleep" if options["seed"] else 'hippo remember "The rent is 900 EUR." --fact Flat rent "900 EUR"'
-    say(f"  cd {shlex.quote(folder)}\n  {first}\n  hippo connect    # gives your agent apps this memory")
+    steps = f"  cd {shlex.quote(folder)}\n  {first}\n  hippo connect    # gives your agent apps this memory"
+    done({"path": str(path)}, f"{'Added hippo to' if options['adopt'] else 'Made a vault in'} {path}. Next:\n{steps}")
 
 
-@click.command()
-@json_option
-def status(as_json: bool) -> None:
+@app.command()
+def status() -> None:
     """Show what the vault holds and what waits."""
-    from hippo.cli import render
-
     result = memory().status()
-    if as_json:
-        say_json(result)
-    else:
-        render.status(result)
-        if result.sleep_trouble:
-            warn(result.sleep_trouble)
-        if result.problems:
-            warn(f"{result.problems[0]}" + "\n  `hippo validate` lists the rest." * (len(result.problems) > 1))
+    show(result, lambda: render.status(result))
 
 
-@click.command()
-@json_option
-def validate(as_json: bool) -> int:
+@app.command()
+def validate() -> int:
     """Check every file. Exits with 1 if any has a problem."""
-    from hippo.cli import render
-
     result = memory().status()
-    if is_quiet():
-        say_counts(as_json, {"notes": sum(result.notes.values()), "problems": len(result.problems)})
-    elif as_json:
-        say_json(result)
+    if given("quiet"):
+        show_counts(notes=sum(result.notes.values()), problems=len(result.problems))
     else:
-        render.validation(result)
+        show(result, lambda: render.validation(result))
     return 1 if result.problems else 0
 
 
-@click.command()
-@json_option
-def fmt(as_json: bool) -> None:
+@app.command()
+def fmt() -> None:
     """Put frontmatter in order and regenerate each note's regions."""
     result = memory().fmt()
-    for line in (*result.warnings, *result.problems):
-        warn(str(line))
-    if as_json:
-        say_json(result)
-    else:
-        say("\n".join(f"✓ {path}" for path in result.changed) or "✓ Nothing to change.")
+    warn(*result.warnings, *result.problems)
+    show(result, "\n".join(f"✓ {path}" for path in result.changed) or "✓ Nothing to change.")
 
 
-@click.command()
-@json_option
-def handbook(as_json: bool) -> None:
+@app.command()
+def handbook() -> None:
     """Regenerate the handbook that agents read."""
     path = memory().handbook()
-    say_result(as_json, {"path": path}, f"{path} is up to date.")
+    done({"path": path}, f"{path} is up to date.")
 
 
-@click.command()
+@app.command()
 @click.option("--dry-run", is_flag=True, help="Only list what would change.")
-@json_option
-def migrate(dry_run: bool, as_json: bool) -> None:
+def migrate(dry_run: bool) -> None:
     """Bring a vault of the original tool's up to this one."""
     result = memory().migrate(dry_run=dry_run)
-    for path in result.by_hand:
-        warn(f"{path} still uses the npm package; edit it to install hippo with pip")
-    if as_json:
-        say_json(result)
-    elif result.changed:
-        say("\n".join(f"✓ {'Would update' if dry_run else 'Updated'} {path}" for path in result.changed))
-        say("On GitHub, set the repository variable HIPPO_SOURCE to where pip installs hippo from.")
-    else:
-        say("✓ Nothing to migrate.")
+    warn(*(f"{path} still uses the npm package; edit it to install hippo with pip" for path in result.by_hand))
+    lines = "".join(f"✓ {'Would update' if dry_run else 'Updated'} {path}\n" for path in result.changed)
+    advice = "On GitHub, set the repository variable HIPPO_SOURCE to where pip installs hippo from."
+    show(result, lines + advice if lines else "✓ Nothing to migrate.")
 
 
-@click.command()
-@json_option
-def index(as_json: bool) -> None:
+@app.command()
+def index() -> None:
     """Rebuild the search index, with embeddings if they are set up."""
-    from hippo.cli import render
-
     with render.progress("Indexing") as progress:
-        done = memory().index(progress)
-    say_result(as_json, done, "Indexed {texts:,} texts in {files:,} files, and embedded {embedded:,}.".format(**done))
-
-
-COMMANDS = [init, status, index, validate, fmt, handbook, migrate]
+        counts = memory().index(progress)
+    done(counts, "Indexed {texts:,} texts in {files:,} files, and embedded {embedded:,}.".format(**counts))

@@ -14,15 +14,7 @@ from hippo.secrets import NO_KEY
 from hippo.vault.change import Change
 from hippo.vault.config import SHARED, pool_name
 from hippo.vault.document import as_text
-from hippo.vault.episode import (
-    KEYS,
-    KINDS,
-    MAX_REMEMBERED_BYTES,
-    SEEN_ENDS,
-    Episode,
-    build_episode,
-    ulid,
-)
+from hippo.vault.episode import KEYS, KINDS, MAX_REMEMBERED_BYTES, SEEN_ENDS, Episode, build_episode, ulid
 from hippo.vault.fact import MASK, SECRET
 from hippo.vault.names import field_name
 from hippo.vault.pool import is_among, new_pool, parse_members, pool_path
