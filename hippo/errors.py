@@ -15,6 +15,13 @@ class Invalid(HippoError):
         self.line = line
 
 
+class Linked(Invalid):
+    """The file is a symbolic link."""
+
+    def __init__(self) -> None:
+        super().__init__("hippo does not follow links; put the file itself in the vault")
+
+
 class Missing(HippoError):
     """Nothing has that name."""
 

@@ -195,3 +195,18 @@ def test_arguments_may_come_as_strings(vault, scout):
 def test_an_unusable_argument_is_named(vault, scout, tool, arguments, named):
     assert named in scout.error(tool, **arguments)
     assert vault.inbox == []
+
+
+def test_a_coming_date_counts_in_any_spelling(vault):
+    day = date.today() + timedelta(10)
+    spellings = {
+        "a": f"{day.day} {day:%B}",
+        "b": f"{day:%b} {day.day} at 3pm",
+        "c": f"{day:%d.%m.%Y}",
+        "d": "Mayfair 4",
+    }
+    for name, value in spellings.items():
+        vault.tell("ada", f"Visit {name}", "date", value)
+    vault("sleep")
+
+    assert [item["date"] for item in Direct(vault, "scout")("briefing")["upcoming"]] == [day] * 3

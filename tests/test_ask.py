@@ -126,3 +126,9 @@ def test_a_sentence_without_the_kind_of_thing_asked_for_is_not_quoted(diary, que
     diary("remember", "Remember that the season pass has 45 tiers on Mondays.", "-a", "scout")
 
     assert diary.ask(question) is None
+
+
+def test_a_quote_is_one_item_of_a_list(vault):
+    vault("remember", "--", "- The dev server runs on port 8000.\n- The Python version is 3.10.")
+
+    assert vault.ask("What port does the dev server run on?") == "- The dev server runs on port 8000."

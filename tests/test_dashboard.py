@@ -107,6 +107,7 @@ def test_a_morning(page, start, example):
     press(page, "treasurer is right", "Settled")
     assert example.fact("Pennine Removals", "collection_date") == ("2027-02-22", "canon", "player")
 
+    page.wait_for_load_state()
     page.keyboard.press("/")
     page.keyboard.type("What is the rent?\n")
     expect(page.locator(".answer")).to_contain_text("940 EUR")

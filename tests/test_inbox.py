@@ -4,6 +4,7 @@ import json
 import os
 import re
 import subprocess
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -184,3 +185,23 @@ def test_keys_that_hippo_does_not_know_stay_with_the_episode(vault):
     vault("sleep")
 
     assert "https://example.org/flat" in vault.read("chronicle/2026/05/2026-05-13.md")
+
+
+def test_a_value_with_no_quotes_is_not_cut(vault):
+    error = vault("remember", "The rent is 900 EUR.", "--fact", "Flat", "rent", "900", "EUR", code=1).err
+
+    assert ("put quotes around" in error, vault.inbox) == (True, [])
+
+
+@pytest.mark.parametrize(("when", "days"), [("today", 0), ("Now", 0), ("yesterday", 1), ("5 days ago", 5)])
+def test_a_time_may_be_counted_from_now(vault, when, days):
+    vault("remember", "It rained.", "--at", when)
+
+    age = datetime.now(UTC) - datetime.fromisoformat(vault.recall("rained")[0]["at"])
+    assert timedelta(days) <= age < timedelta(days, minutes=5)
+
+
+def test_the_library_takes_a_fact_as_the_command_does(vault):
+    Memory(vault.path).remember("Signed.", facts=[("Flat", "rent", "900 EUR")])
+
+    assert vault.ask("What is the flat's rent?") == "900 EUR"

@@ -90,7 +90,7 @@ def test_approving_an_agent(flat):
     for agent in ("scout", "rival"):
         flat.write(f"inbox/{agent}/_introduction-1.md", asking.format(agent))
 
-    assert "not a domain" in flat("approve", "scout", "--authority", "housng", code=1).err
+    assert "neither a domain" in flat("approve", "scout", "--authority", "housng", code=1).err
     flat("approve", "scout", "--authority", "housing")
     flat("approve", "scout", "--authority", "lore,admin")
     flat("approve", "rival", "--dismiss")

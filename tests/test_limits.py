@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from hippo.vault.names import fold
 from tests.vaults import HIPPO, ROOT
 
 resource = pytest.importorskip("resource")
@@ -140,3 +141,15 @@ def test_the_table_of_limits_gives_the_real_figures():
         f"file | {yaml_text.MAX_ALIASED_BYTES / 1e6:g} million",
     ):
         assert row in table
+
+
+def test_a_page_that_cannot_be_searched_is_named_unless_it_is_a_link(vault, tmp_path):
+    vault.write("big.md", b"word " * (2**24 // 5 + 1))
+    vault.write("old.md", "Crème".encode("latin-1"))
+    (vault.path / "linked.md").symlink_to(tmp_path / "elsewhere.md")
+
+    assert [problem["path"] for problem in vault.json("validate", code=1)["problems"]] == ["big.md", "old.md"]
+
+
+def test_a_pile_of_combining_marks_is_cut_before_it_is_sorted():
+    assert len(fold("a" + "\u0f72\u0f71" * 500_000 + " b")) < 40

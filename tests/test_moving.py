@@ -190,3 +190,29 @@ def test_a_memory_that_mem0_rewrote_is_taken_and_code_gives_no_fact(vault, tmp_p
     vault("sleep")
 
     assert list(vault.facts("coffee")) == ["roast"]
+
+
+def test_a_comment_in_a_code_block_is_no_heading(vault, tmp_path):
+    (file := tmp_path / "notes.md").write_text(
+        "# Shop\n\nIntro\n\n```sh\n# start it\ndocker up\n```\n\n# Next\n\nMore.\n"
+    )
+
+    assert vault.json("import", file)["imported"] == 2
+    assert vault.recall("docker")[0]["text"].count("```") == 2
+
+
+def test_a_key_in_a_section_is_encrypted_and_the_rest_is_still_found(keyed, tmp_path):
+    key = "sk_test_" + "4eC39HqLyjWDarjt"
+    (file := tmp_path / "rules.md").write_text(f"# Rules\n- Never edit main.py.\n- [stripe] {key}\n")
+
+    assert "1 episode held a secret" in keyed("import", file).err
+    keyed("sleep")
+    assert "Never edit" in keyed.recall("never edit")[0]["text"]
+    assert (keyed.holding(key), keyed.json("import", file)["imported"]) == ([], 0)
+    assert key in keyed("secrets", "show", *keyed.json("secrets", "show")).out
+
+
+def test_json_lines_may_end_in_a_bare_return(vault, tmp_path):
+    (file := tmp_path / "old.jsonl").write_bytes(b'{"text": "one"}\r\r{"text": "two"}\r')
+
+    assert vault.json("import", file)["imported"] == 2

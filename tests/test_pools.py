@@ -155,3 +155,10 @@ def test_a_change_meant_for_a_pool_never_reaches_the_shared_memory(vault, pool):
         assert "has no note named" in vault(*command, "--pool", pool, code=1).err
     assert "not a member" in vault("pool", "revoke", "shop", "codr", code=1).err
     assert vault.files() == before
+
+
+def test_a_mistyped_pool_is_noticed_and_a_member_hears_of_its_own(vault):
+    assert "made the new pool shop" in vault("remember", "Use tabs.", "-a", "coder", "--pool", "shop").err
+    assert vault("remember", "Use ruff.", "-a", "coder", "--pool", "shop").err == ""
+    assert "there is no pool shpo" in vault("recall", "tabs", "--pool", "shpo").err
+    assert ["`pool`: shop" in Direct(vault, agent)("onboard") for agent in ("coder", "other")] == [True, False]

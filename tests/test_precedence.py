@@ -279,3 +279,46 @@ def test_a_ruling_can_be_changed_and_cannot_be_left_out(flat):
 
     assert flat.fact("flat", "monthly_rent") == ("975", "canon", "ada")
     flat("audit")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "stands"),
+    [
+        ("Ada@Example.com", "ada@example.com", "old"),
+        ("50 km/h.", "50 KM/H", "old"),
+        ("git  branch -d", "git branch -d", "old"),
+        ("git branch -d", "git branch -D", "new"),
+        ("go test ./...", "go test ./", "new"),
+        ("docker build .", "docker build ..", "new"),
+        ("Readme.md", "README.md", "new"),
+        ("/srv/Data", "/srv/data", "new"),
+        ("db_url", "DB_URL", "new"),
+    ],
+)
+def test_code_compares_letter_for_letter(flat, old, new, stands):
+    assert report(flat, f"expert {old}, expert {new}") == ({"old": old, "new": new}[stands], "canon", "expert")
+
+
+def test_two_commands_that_the_log_has_as_one_stay_so(flat):
+    report(flat, "expert ls -d, rival ls -d")
+    day = "chronicle/2026/01/2026-01-02.md"
+    flat.write(day, flat.read(day).replace("ls -d", "ls -D").replace(',"detail":{"exact":true}', ""))
+    flat("sleep")
+
+    assert flat.fact("flat", "monthly_rent") == ("ls -d", "canon", "expert")
+
+
+def test_the_sides_of_a_dispute_are_shown_with_its_value(flat):
+    report(flat, "expert 900, rival 950")
+
+    for command in (("ask", "What is the monthly rent?"), ("get", "flat")):
+        assert "  expert says 900\n  rival says 950" in flat(*command).out
+
+
+def test_the_review_lists_a_report_that_was_outranked_until_the_human_decides(flat):
+    report(flat, "expert 900, anon 950")
+    line = "[[flat]] · **monthly_rent** = 950 (anon), against 900 (expert)"
+
+    assert line in flat.read("_hippo/review.md")
+    flat("correct", "flat", "monthly_rent", "925")
+    assert "950 (anon)" not in flat.read("_hippo/review.md")

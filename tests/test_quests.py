@@ -79,3 +79,12 @@ def test_near_misses_never_shadow_a_quests_own_fields(move):
     quest = move.json("get", "move")
     assert (quest["deadline"], quest["status"], list(move.facts("move"))) == ("2027-06-01", "active", ["status_note"])
     assert [step["text"] for step in quest["objectives"]] == ["Book the van"]
+
+
+def test_steps_that_differ_in_a_sign_stay_apart(vault):
+    steps = [arg for step in ("Pin node >=18", "Pin node <18") for arg in ("--fact", "Launch", "objective", step)]
+    vault("remember", "The plan.", "--type", "quest", *steps)
+    vault.tell("ada", "Launch", "completed", "pin node <18")
+    vault("sleep")
+
+    assert [step["done"] for step in vault.json("get", "Launch")["objectives"]] == [False, True]

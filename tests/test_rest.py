@@ -26,6 +26,9 @@ def test_a_memory_from_its_first_word_to_its_deletion(api, app, vault):
     assert human.post("/api/v1/admin/consolidate").json()["consolidated"] == 1
     assert api.post("ask", json={"question": "What is the rent?"}).json()["text"] == "900 EUR"
     assert {node["title"] for node in api.get("graph/neighbors/Flat?depth=2").json()["nodes"]} >= {"Flat", "Graz"}
+    assert api.get("notes/flat").json()["facts"][0]["value"] == "900 EUR"
+    assert api.post("feedback", json={"id": "Flat", "verdict": "helpful"}).json()["episodes"] == [id]
+    assert "/docs" in api.post("no/such/call").json()["error"]
     assert len(api.get("graph/tags").json()["edges"]) == 1
     assert api.delete(f"memories/{id}").status_code == 403
     assert human.delete(f"/api/v1/memories/{id}").status_code == 200
@@ -93,5 +96,5 @@ def test_no_request_from_the_schema_gets_a_500(app, vault):
 
             answers()
 
-    assert len(operations) == 9
+    assert len(operations) == 11
     assert seen >= {200, 201, 422}

@@ -20,6 +20,8 @@ def learned(vault, text, *options):
         ("Bo's paper is USA Today.", [("bo", "paper", "USA Today")]),
         ("Bo's song is Yesterday.", [("bo", "song", "Yesterday")]),
         ("Update: Bo's age is 40, Cy's age is\xa09.", [("bo", "age", "40"), ("cy", "age", "9")]),
+        ("Bo's visit has been moved to January 7 at 4pm.", [("bo", "visit", "January 7 at 4pm")]),
+        ("Bo's doctor changed to Dr. Ito.", [("bo", "doctor", "Dr. Ito")]),
         ("My shoe size is 39.", [("ada", "shoe_size", "39")]),
         ("The flat's inspection is tomorrow.", [("flat", "inspection", "2026-02-11")]),
         ("The flat's viewing is next Friday.", [("flat", "viewing", "next Friday (as of 2026-02-10)")]),
@@ -53,6 +55,7 @@ def test_plain_statements_become_facts(vault, text, facts):
         "Bo's dog is barking again.",
         "In the flat I used std::vector a lot.",
         "rent:: 900",
+        "Bo's doctor moved to Leeds.",
         "Myth: Bo's car is a Ferrari.",
         "Tell Lou's boss is away.",
     ],
@@ -88,3 +91,12 @@ def test_redo_finds_what_a_new_note_makes_plain_and_then_rests(vault):
 
     assert [vault.json("sleep", "--redo")["redone"] for _ in range(2)] == [1, 0]
     assert vault.fact("kiln", "heat")[0] == "1200 C"
+
+
+def test_a_remark_does_not_replace_a_name_or_a_figure(vault):
+    said = ["doctor is Dr. Patel", "phone is 555 0101", "job is welder", "doctor is on holiday", "phone is broken"]
+    vault.load(*({"text": f"Bo's {text}.", "agent": "scout"} for text in [*said, "job is baker"]))
+    vault("sleep")
+
+    assert [fact["value"] for fact in vault.facts("Bo").values()] == ["Dr. Patel", "555 0101", "baker"]
+    assert vault.ask("Who is Bo's doctor?") == "Dr. Patel"

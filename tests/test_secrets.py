@@ -59,8 +59,15 @@ def test_keygen_never_overwrites_an_identity(keyed, home):
         ["x", "--fact", "Router", "wifi_password", CODE],
         [f"See postgres://app:{CODE}@db.example/app"],
         ["-----BEGIN OPENSSH PRIVATE KEY-----\nb3BlbnNzaA\n-----END OPENSSH PRIVATE KEY-----".join("  ")],
+        [f"The wifi password has been changed to {CODE}!"],
+        [f"curl -s -u admin:{CODE} https://shop.example/api"],
+        [f"mysql -u root -p{CODE} shop"],
+        [f"deploy --password {CODE}"],
+        [f"| API key | {CODE} |"],
+        ["Tom's passport no. is 533380006."],
+        ["x", "--fact", "Lily", "passport number", CODE],
     ],
-    ids=range(12),
+    ids=range(19),
 )
 def test_with_no_key_a_secret_is_refused(vault, args):
     error = vault("remember", *args, code=1).err
@@ -75,6 +82,10 @@ def test_with_no_key_a_secret_is_refused(vault, args):
         "Commit 3f786850e387550fdab836ed7e6dc881de23001b.",
         "Use postgres://user:password@host",
         "sk-learn",
+        "password: z.string().min(8)",
+        "curl -u admin:$PASSWORD host, then mysql -u root -p shop_2024",
+        "Renew the passport: 2031-04-01.",
+        "| Password | Owner | Rotated |",
         "The API key is 40-char hex, and the password is 1Password-managed.",
         "password: https://vault.example.com/item/12 or http://example.com:8080?u=me@home.org",
     ],

@@ -337,3 +337,20 @@ def test_a_tick_outlives_the_undoing_of_its_objective(vault):
         memory.undo()
 
         assert (memory.get("Move").objectives, memory.get("Move").deadline) == ([{"text": "Pack", "done": True}], None)
+
+
+@pytest.mark.parametrize("sleeps", [1, 2])
+@pytest.mark.parametrize("command", [("rename", "Bo", "Cy"), ("rename", "Bo", "Bo Berg"), ("merge", "Bo", "Robert")])
+def test_undo_brings_back_no_note_that_was_renamed_or_merged(vault, sleeps, command):
+    vault.tell("scout", "Robert", "age", "40")
+    for _ in range(sleeps - 1):
+        vault("sleep")
+    vault("remember", "-a", "scout", "Bo's car is a Volvo.")
+    vault("sleep")
+    kept = vault.json(*command)["path"]
+    names = vault.names("lore")
+    for _ in range(sleeps):
+        vault("undo")
+    vault("sleep")
+
+    assert (vault.names("lore"), vault.json("get", "Bo")["path"]) == (names, kept)

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from hippo.cli import render
-from hippo.cli.app import app, done, given, memory, pool_option, show, show_counts
+from hippo.cli.app import app, done, given, memory, pool_option, show, show_counts, warn
 
 
 @app.command()
@@ -17,23 +17,30 @@ from hippo.cli.app import app, done, given, memory, pool_option, show, show_coun
     "-k", "--kind", default="fact", help="fact (the default), observation, decision, task, preference, how-to…"
 )
 @click.option("--fact", "facts", nargs=3, multiple=True, metavar="ENTITY FIELD VALUE", help="A fact that it states.")
+@click.option("--type", "note_type", metavar="TYPE", help="Of a note that a fact makes: character, quest… Else lore.")
 @click.option("--about", multiple=True, metavar="NAME", help="A note that it concerns.")
-@click.option("--at", metavar="WHEN", help="When it happened, if not now.")
+@click.option("--at", metavar="WHEN", help="When it happened, if not now: a date, or `2 days ago`.")
 @click.option("--ref", help="Your own id for it. The same ref from the same agent is stored once.")
 @click.option("--tag", "tags", multiple=True, metavar="TAG", help="A word to find it by.")
 @click.option("--importance", type=float, metavar="0-10", help="How much it matters.")
+@click.option("--confidence", type=float, metavar="0-1", help="How sure its author is.")
 @click.option("--expires", metavar="WHEN", help="When it stops being so: a date, or `in 3 days`.")
 @click.option("--secret", is_flag=True, help="Encrypt it before it is written.")
 @click.option("--pool", metavar="NAME", help="Keep it in this pool, apart from the shared memory.")
-def remember(text: tuple[str, ...], facts: tuple[tuple[str, str, str], ...], **options: Any) -> None:
+def remember(
+    text: tuple[str, ...], facts: tuple[tuple[str, str, str], ...], note_type: str | None, **options: Any
+) -> None:
     """Put an episode in the inbox. With TEXT as -, read it from stdin.
 
     \b
     hippo remember -a home-finder "The rent is 900 EUR." --fact Flat rent "900 EUR"
     """
+    if facts and len(text) > 1 and " " in text[0] and " " not in text[-1]:
+        raise click.UsageError("a word is left over after the quoted text; put quotes around a VALUE that has spaces.")
     said = sys.stdin.buffer.read(2**20).decode("utf-8-sig", "surrogateescape") if text == ("-",) else " ".join(text)
-    claims = [{"entity": entity, "field": field, "value": value} for entity, field, value in facts]
+    claims = [{"entity": entity, "field": field, "value": value, "type": note_type} for entity, field, value in facts]
     stored = memory().remember(said, facts=claims, **options)
+    warn(*[f"made the new pool {options['pool']}"] * stored.new_pool)
     verb = "Remembered" if stored.new else "Already remembered"
     done(stored, f"{verb} as {stored.id} in {stored.path}{', encrypted' * stored.secret}")
 

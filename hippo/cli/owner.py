@@ -107,7 +107,7 @@ def undo() -> None:
 
 
 @app.command()
-@click.argument("target", metavar="ID", required=False)
+@click.argument("id", metavar="ID", required=False)
 @click.argument("field", required=False)
 @click.option("--yes", is_flag=True, help="Do not ask first.")
 @pool_option

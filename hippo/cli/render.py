@@ -118,6 +118,8 @@ def answer(result: Answer) -> None:
         say(f"  {origin} ({_provenance(source)})", "cyan")
         if "quote" in source:
             say(f"  “{_short(source['quote'], 200)}”")
+        for line in _sides(source):
+            say(line)
 
 
 def entity(note: Entity) -> None:
@@ -129,6 +131,7 @@ def entity(note: Entity) -> None:
     for fact in note.facts:
         life = "pinned" if fact.get("pinned") else fact.get("archived") or f"strength {fact['strength']:.2f}"
         facts.append(f"{fact['field']}: {fact['value']}  ({_provenance(fact)}; {life})")
+        facts += _sides(fact)
         facts += [f"  was {old['value']}  ({_provenance(old)})" for old in reversed(fact.get("was", [])[-5:])]
     blocks = [
         [f"{key}: {value}" for key, value in heading.items() if value],
@@ -174,6 +177,10 @@ def validation(result: Status) -> None:
 def _tally(counts: dict[str, int]) -> str:
     parts = ", ".join(f"{count:,} {name}" for name, count in counts.items())
     return f"{sum(counts.values()):,}" + (f" ({parts})" if parts else "")
+
+
+def _sides(fact: dict[str, Any]) -> list[str]:
+    return [f"  {side['by']} says {_short(side['value'], 200)}" for side in fact.get("sides", ())]
 
 
 def _provenance(fact: dict[str, Any]) -> str:

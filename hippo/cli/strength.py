@@ -8,7 +8,7 @@ from hippo.cli.app import app, done, memory, pool_option
 
 
 @app.command()
-@click.argument("target", metavar="ID")
+@click.argument("id", metavar="ID")
 @click.argument("verdict", type=click.Choice(["helpful", "wrong"], case_sensitive=False))
 @click.option("--field", help="One fact of the note, and not all.")
 @click.option("-a", "--agent", metavar="ID", help="Who says so. Without this, you do.")
@@ -24,7 +24,7 @@ def feedback(agent: str | None, **options: Any) -> None:
 
 
 @app.command()
-@click.argument("target", metavar="ID")
+@click.argument("id", metavar="ID")
 @click.argument("field", required=False)
 @click.option("--remove", is_flag=True, help="Unpin it.")
 @pool_option
@@ -38,7 +38,7 @@ def pin(**options: Any) -> None:
 
 
 @app.command()
-@click.argument("target", metavar="ID")
+@click.argument("id", metavar="ID")
 @click.argument("field", required=False)
 @pool_option
 def restore(**options: Any) -> None:

@@ -49,6 +49,7 @@ class RelationClaim(Shape):
     entity: str = Field(min_length=1, max_length=MAX_NAME)
     rel: str = Field(min_length=1, max_length=MAX_FIELD)
     target: str = Field(min_length=1, max_length=MAX_NAME)
+    change: Literal["set", "add", "remove"] = "set"
 
 
 class QuestClaim(Shape):

@@ -59,7 +59,7 @@ allergies), "remove" takes one out. A fact about someone else never changes this
 - Leave out guesses, hedges, questions, proposals, and what is denied, rejected or no longer so. When an episode \
 gives an old and a new value, take only the new. A repeat of a known fact is still a claim.
 
-relations: entity, rel and target, with a rel from the list.
+relations: entity, rel and target, with a rel from the list. change is "remove" for one of a note's that has ended.
 
 quests: changes to a goal of type quest. field is status (active, blocked, done, failed, dormant), deadline, owner, \
 objective (a new step), completed or reopened (a step, as the note words it), or clock ("Name 3/6")."""
@@ -163,8 +163,10 @@ class _Examiner:
             rel = field_name(claim.rel)
             if self.config.relations and rel not in self.config.relations:
                 raise _Unfounded("the config has no such relation")
-            self.assert_stated(claim.quote, rel, claim.target)
-            return Proposal(subject, "link", rel, self.subject(claim.target), quote)
+            self.assert_stated(claim.quote, f"former_{rel}" if claim.change == "remove" else rel, claim.target)
+            return Proposal(
+                subject, "unlink" if claim.change == "remove" else "link", rel, self.subject(claim.target), quote
+            )
         value = anchored(claim.value, self.day)
         if isinstance(claim, QuestClaim):
             if not quest_value(claim.field, value, self.day) or not self.bears_on_quest(claim, subject, value):

@@ -177,7 +177,10 @@ class Desk:
                     Learned(draft.slug, claim.field, fact.text if fact else "", "edited", self.config.human)
                 )
         if draft.rescued:
-            self.warnings.append(f"{note.path}: text typed inside a generated region was moved to the end of the note")
+            self.warnings.append(
+                f"{note.path}: text typed inside a generated region was moved to the end of the note; "
+                "to change a fact, edit the note's properties or use `hippo correct`"
+            )
         if draft.hand.was_behind:
             self.warnings.append(
                 f"{note.path} was an older copy, and got its newer facts back; `hippo undo` takes back a sleep"

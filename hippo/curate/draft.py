@@ -64,6 +64,9 @@ class Draft:
         later = [logged for logged in self.log if logged.reading.episode and logged.reading.at > moment]
         past.meta, ids = dict(self.meta), {logged.reading.episode for logged in later}
         past.relations = {key: link for key, link in self.relations.items() if not link.src or not ids >= set(link.src)}
+        then = relations_in(logged for logged in self.log if logged.reading.episode not in ids)
+        ended = {relation_of(logged).key for logged in later if logged.claim.op == "unlink"}
+        past.relations |= {key: then[key] for key in ended & then.keys()}
         for claim, _ in reversed(later):
             if (claim.op, claim.outcome) == ("quest", "updated"):
                 past.meta[claim.field] = (claim.detail or {}).get("was")
@@ -102,13 +105,16 @@ class Draft:
         self.changed |= {old.claim.field for old, new in pairs if old != new and old.claim.op in FACT_OPS}
         self.refold([new for _, new in pairs if new])
         dropped = [old for old, new in pairs if new is None]
-        reported = [relation_of(logged) for logged in reversed(self.log) if logged.claim.op == "link"]
-        others = {relation.key: relation for relation in reported if relation.src}
-        for gone in (relation_of(logged) for logged in dropped if logged.claim.op == "link"):
-            if gone.key in self.relations and self.relations[gone.key].src == gone.src:
-                self.relations[gone.key] = others.get(gone.key, gone)
-                if gone.key not in others:
-                    del self.relations[gone.key]
+        standing = relations_in(self.log) if dropped else {}
+        for logged in (logged for logged in dropped if logged.claim.op in ("link", "unlink")):
+            gone = relation_of(logged)
+            held, other = self.relations.get(gone.key), standing.get(gone.key)
+            if logged.claim.outcome == "removed" and other:
+                self.relate(other)
+            elif held and held.src == gone.src and other and other.src:
+                self.relations[gone.key] = other
+            elif held and held.src == gone.src:
+                del self.relations[gone.key]
         return dropped
 
     def write(self, now: str, editor: str, normalise: bool = False) -> bytes:
@@ -190,6 +196,17 @@ def relation_of(logged: Logged) -> Relation:
     if not reading.episode:
         return Relation(claim.field, str(claim.value))
     return Relation(claim.field, str(claim.value), reading.by, (reading.episode,))
+
+
+def relations_in(log: Iterable[Logged]) -> dict[tuple[str, str], Relation]:
+    """Those that the log has made and not ended, each as it was first reported."""
+    found: dict[tuple[str, str], Relation] = {}
+    for logged in log:
+        if logged.claim.op == "link" and logged.claim.outcome not in ("ignored", "outdated"):
+            found.setdefault((relation := relation_of(logged)).key, relation)
+        elif (logged.claim.op, logged.claim.outcome) == ("unlink", "removed"):
+            found.pop(relation_of(logged).key, None)
+    return found
 
 
 def _listed(value: Any) -> list[Any]:

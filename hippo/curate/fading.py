@@ -1,6 +1,5 @@
 """Choosing what to archive. Nothing is removed: it only leaves summaries, digests and briefings."""
 
-import re
 from collections import defaultdict
 from typing import NamedTuple
 
@@ -19,7 +18,7 @@ class Held(NamedTuple):
     """A fact that an episode is a source of."""
 
     path: str
-    value: str
+    day: str | None  # that it names
     status: str
     sources: tuple[str, ...]
 
@@ -54,16 +53,16 @@ class Fading:
     def facts(self) -> dict[str, list[Held]]:
         """By source."""
         found = defaultdict[str, list[Held]](list)
-        for path, value, status, sources in self.index.rows(
-            "select path, value, status, sources from facts where pool = ?", self.pool
+        for path, day, status, sources in self.index.rows(
+            "select path, day, status, sources from facts where pool = ?", self.pool
         ):
-            held = Held(path, value, status, tuple(sources.split()))
+            held = Held(path, day, status, tuple(sources.split()))
             for source in held.sources:
                 found[source].append(held)
         return found
 
     def _lasts(self, fact: Held) -> bool:
-        is_coming = bool(re.match(r"\d{4}-\d\d-\d\d", fact.value)) and fact.value[:10] >= self.strengths.today
+        is_coming = (fact.day or "") >= self.strengths.today
         is_rumor = fact.status in ("rumor", "retconned")
         return not is_rumor or is_coming or self.strengths.strength(fact.sources) >= FADES_BELOW
 

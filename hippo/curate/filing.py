@@ -1,8 +1,10 @@
 """Filing an episode: its verdict becomes claims on notes, and it enters the chronicle."""
 
+from typing import Any
+
 from hippo.curate import rules
 from hippo.curate.desk import Desk, Learned
-from hippo.curate.draft import Draft
+from hippo.curate.draft import Draft, relation_of
 from hippo.curate.proposal import WRITER, Proposal, Subject, Verdict
 from hippo.curate.quests import STEERING, quest_value, update_quest
 from hippo.curate.safe import Secret
@@ -11,7 +13,7 @@ from hippo.search.shelf import Shelf
 from hippo.search.terms import STOP_WORDS
 from hippo.secrets import NO_KEY
 from hippo.vault.catalog import ALIAS, Card
-from hippo.vault.chronicle import Claim, Logged, Reading, day_path, write_entry, write_reading
+from hippo.vault.chronicle import HUMAN_RANK, Claim, Logged, Reading, day_path, write_entry, write_reading
 from hippo.vault.config import CHATTER
 from hippo.vault.document import as_texts
 from hippo.vault.episode import SEEN_ENDS, Episode
@@ -22,7 +24,7 @@ from hippo.vault.note import Relation
 from hippo.vault.redaction import spellings
 from hippo.vault.sealed import is_ciphertext, original_path
 from hippo.vault.times import local
-from hippo.vault.values import same_value, shown
+from hippo.vault.values import is_code, same_value, shown
 
 # A writer's own facts cost no model call, until their note has grown enough to need a summary.
 FACTS_WORTH_A_SUMMARY = 3
@@ -117,7 +119,7 @@ class _Filing:
     def apply(self, reading: Reading) -> Reading:
         self.reading = reading
         for proposal in self.proposals:
-            if proposal.op != "remove" or self.find(proposal.subject):
+            if proposal.op not in ("remove", "unlink") or self.find(proposal.subject):
                 self.propose(self.draft(proposal.subject), proposal)
         self.desk.warnings += [f"{self.episode.id}: {reason}" for reason in self.verdict.refused]
         if self.episode.secret:
@@ -131,7 +133,7 @@ class _Filing:
     def echoes(self, draft: Draft, claim: Claim) -> bool:
         """Whether the author had just been shown this value, in its note or in one of its sources."""
         standing = draft.standings.get(claim.field)
-        if not (self.episode.recalled and standing and standing.fact and standing.holds(claim.value)):
+        if not (self.episode.recalled and standing and standing.fact and standing.holds(claim)):
             return False
         ids = [opaque("note", self.desk.shelf.pool, fold(draft.slug)), *standing.fact.src]
         self.echoed += (seen := [id for id in ids if self.episode.has_seen(id)])
@@ -177,6 +179,8 @@ class _Filing:
         value, rank = proposal.value, self.desk.rank(self.episode.agent, draft)
         claim = Claim(draft.slug, proposal.op, proposal.field, "", proposal.quote, proposal.keywords, rank)
         held = draft.standings[claim.field].fact if claim.field in draft.standings else None
+        if self.verdict.curator == rules.NAME and held and rules.only_remarks(proposal, held):
+            return
         if isinstance(value, Subject):
             claim = self.link(draft, claim, value)
         elif proposal.secret or (held and held.is_secret):
@@ -187,22 +191,42 @@ class _Filing:
             claim = claim._replace(value=value, op=claim.op.replace("set", "add"))  # naming one thing denies no other
         else:
             claim = claim._replace(value=value)
-        if claim.op in ("set", "add") and self.echoes(draft, claim):
-            claim = claim._replace(detail={"echo": True})
-        elif claim.op == "set" and self.episode.expires:
-            claim = claim._replace(detail={"expires": self.episode.expires})
+        if claim.op in ("set", "add", "remove"):
+            claim = self.detailed(draft, claim, held)
         claim = self.log(draft, claim)
         fact = draft.standings[claim.field].fact if claim.op in ("set", "add", "remove") else None
-        text = link(str(claim.value)) if claim.op == "link" else Fact(claim.value).text
+        text = link(str(claim.value)) if isinstance(value, Subject) else Fact(claim.value).text
         self.desk.learned.append(
             Learned(draft.slug, claim.field, text, claim.outcome, self.episode.agent, fact.status if fact else "")
         )
 
+    def detailed(self, draft: Draft, claim: Claim, held: Fact | None) -> Claim:
+        """With what the fold must know beyond its value."""
+        is_exact = is_code(claim.value) or (claim.op == "set" and held and is_code(held.value))
+        detail: dict[str, Any] = {"exact": True} if is_exact and not Fact(claim.value).is_secret else {}
+        if claim.op != "remove" and self.echoes(draft, claim._replace(detail=detail)):
+            detail["echo"] = True
+        elif claim.op == "set" and self.episode.expires:
+            detail["expires"] = self.episode.expires
+        return claim._replace(detail=detail or None)
+
     def link(self, draft: Draft, claim: Claim, subject: Subject) -> Claim:
-        card = self.find(subject, party=True)
-        target = card.slug if card else self.draft(subject).slug
-        relation = Relation(claim.field, target, self.episode.agent, (self.episode.id,))
-        return claim._replace(value=target, outcome="ignored" if target == draft.slug else draft.relate(relation))
+        """A relation is ended as a thing is taken out of a field: by its own author, or by one of higher rank."""
+        card, author, is_ending = self.find(subject, party=True), self.episode.agent, claim.op == "unlink"
+        target = card.slug if card else unlink(subject.name) if is_ending else self.draft(subject).slug
+        relation, claim = Relation(claim.field, target, author, (self.episode.id,)), claim._replace(value=target)
+        opposite, held = "link" if is_ending else "unlink", draft.relations.get(relation.key)
+        later = (old for old in draft.log if old.claim.op == opposite and old.reading.at > self.episode.at)
+        if any(
+            old.reading.by == author and old.reading.episode and relation_of(old).key == relation.key for old in later
+        ):
+            return claim._replace(outcome="outdated")
+        if not is_ending:
+            return claim._replace(outcome="ignored" if target == draft.slug else draft.relate(relation))
+        if held and (held.by == author or claim.rank == HUMAN_RANK or claim.rank > self.desk.rank(held.by, draft)):
+            del draft.relations[relation.key]
+            return claim._replace(outcome="removed")
+        return claim._replace(outcome="ignored")
 
     def secret(self, draft: Draft, claim: Claim, held: Fact | None) -> Claim:
         safe = self.desk.safe

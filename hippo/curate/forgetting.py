@@ -77,7 +77,9 @@ class Forgetting(Amendment):
                 self._quotes.setdefault(reading.episode, []).append((claim.quote, stays))
             if not stays and claim.op != "summary":
                 self.entities.add(fold(claim.entity))
-                values = [claim.said] if claim.op not in ("link", "quest", "tag", "note") and claim.said else []
+                values = (
+                    [claim.said] if claim.op not in ("link", "unlink", "quest", "tag", "note") and claim.said else []
+                )
                 self.values += values
                 for episode in filter(None, [reading.episode, *(claim.detail or {}).get("src", ())]):
                     self.cut.setdefault(episode, []).extend(values)

@@ -22,7 +22,7 @@ class Subject(NamedTuple):
 
 class Proposal(NamedTuple):
     subject: Subject
-    op: str  # set, add, remove or link
+    op: str  # set, add, remove, link or unlink
     field: str  # or the relation
     value: Value | Subject
     quote: str
@@ -48,13 +48,14 @@ def writers_verdict(episode: Episode) -> Verdict:
             if episode.secret
             else next((part for part in parts if len(parts) > 1 and supports(part, shown(value))), episode.text)
         )
-        op = "link" if "rel" in fact else "remove" if fact.get("remove") else "add" if fact.get("add") else "set"
+        op = "remove" if fact.get("remove") else "add" if fact.get("add") else "set"
+        op = op if "field" in fact else "unlink" if op == "remove" else "link"
         proposals.append(
             Proposal(
                 Subject(fact["entity"], fact.get("type")),
                 op,
                 field_name(fact.get("field") or fact["rel"]),
-                Subject(value) if op == "link" else value,
+                Subject(value) if "rel" in fact else value,
                 quote[:MAX_QUOTE],
                 tuple(fact.get("keywords", ())),
             )

@@ -7,9 +7,9 @@ from typing import Any
 from hippo.curate.days import possible_days
 from hippo.curate.draft import Draft
 from hippo.vault.chronicle import STRANGER, Claim, Logged
-from hippo.vault.document import as_mappings, present
-from hippo.vault.names import name_key, unlink
-from hippo.vault.quest import ENDED, MAX_SEGMENTS, STATUSES, read_clocks, with_objective, without_objective
+from hippo.vault.document import present
+from hippo.vault.names import unlink
+from hippo.vault.quest import ENDED, MAX_SEGMENTS, STATUSES, with_clock, with_objective, without_objective
 from hippo.vault.values import canonical
 
 OBJECTIVES = {"objective": None, "completed": True, "reopened": False}
@@ -100,8 +100,4 @@ def _refusal(draft: Draft, logged: Logged) -> str | None:
 
 def _with_clock(raw: Any, value: str) -> list[dict[str, Any]]:
     name, filled, segments = _CLOCK.findall(value)[0]
-    clocks, state = as_mappings(raw, "clocks"), {"segments": int(segments), "filled": min(int(filled), int(segments))}
-    for n, clock in enumerate(read_clocks(raw)):
-        if name_key(clock.name) == name_key(name):
-            return [*clocks[:n], clocks[n] | state, *clocks[n + 1 :]]
-    return [*clocks, {"name": name} | state]
+    return with_clock(raw, name, {"segments": int(segments), "filled": min(int(filled), int(segments))})

@@ -11,6 +11,8 @@ from hippo.search.terms import STOP_WORDS
 from hippo.vault.catalog import Catalog
 from hippo.vault.config import Config
 from hippo.vault.episode import REPLY, Episode
+from hippo.vault.fact import Fact
+from hippo.vault.markdown import CODE
 from hippo.vault.names import LINK, field_name, name_key, unlink
 from hippo.vault.times import local
 
@@ -19,10 +21,12 @@ MAX_SENTENCE = 400
 
 _FIELD_LINE = re.compile(r"[ \t]*(?:[-*] +)?([^\s:>`][^:`]{0,99}):: +(\S.*)")
 _INLINE_FIELD = re.compile(r"\[([^\[\]:\n]{1,100}):: *((?:\[\[[^\[\]\n]+\]\]|[^\[\]\n]){1,400})\]")
-_QUOTED = re.compile(r"^```.*?(?:^```|\Z)|^ *>[^\n]*", re.MULTILINE | re.DOTALL)
+_QUOTED = re.compile(rf"{CODE}|^ *>.*", re.MULTILINE)
 _SPEECH = re.compile(r"[\"“„«][^\"“”«»]*[.!?][^\"“”«»]*[\"”“»]")
 _FIELD = r"(?P<field>[^\W\d_][\w-]*(?: [\w-]+){0,3}?)"
-_IS = r" (?:is|are) (?:(?:now|currently|still|actually) )?(?P<value>.+)"
+_BEEN = r"(?:(?:has|have|was|were|is|are|been|got) ){0,2}"
+_MOVED = r"(?:moved|postponed|rescheduled|raised|lowered) to (?=(?:\w+ ){0,2}(?:\d|\w+day\b|tomorrow))"  # not to a town
+_IS = rf" (?:{_BEEN}(?:changed to |{_MOVED})|(?:is|are) (?:(?:now|currently|still|actually) )?)(?P<value>.+)"
 _POSSESSIVE = re.compile(rf"(?P<name>.+?)(?:['’]s|(?<=s)['’]) {_FIELD}{_IS}")
 _OF = re.compile(rf"[Tt]he {_FIELD} of (?P<name>.+?){_IS}")
 _MINE = re.compile(rf"[Mm]y {_FIELD}{_IS}")
@@ -57,6 +61,14 @@ def rules_verdict(episode: Episode, catalog: Catalog, config: Config) -> Verdict
     reader = _Reader(episode, catalog, config)
     is_mute = episode.kind == "question" or REPLY in episode.tags
     return Verdict(NAME, [] if is_mute else [*reader.fields(), *reader.statements()])
+
+
+def only_remarks(proposal: Proposal, held: Fact) -> bool:
+    """Such as "Bo's phone is broken", which is no new number, or "Bo's doctor is away", which is no new doctor."""
+    is_sentence = proposal.op == "set" and "::" not in proposal.quote
+    return is_sentence and bool(
+        re.fullmatch("[a-z ]+", str(proposal.value)) and re.search(r"\d|\b[A-Z]", str(held.value))
+    )
 
 
 class _Reader:
@@ -110,7 +122,11 @@ class _Reader:
 
     def statements(self) -> Iterator[Proposal]:
         for sentence in sentences(_SPEECH.sub('"?"', self.text)):
-            plain = len(sentence) <= MAX_SENTENCE and "::" not in sentence and re.search(" (is|are|owns) ", sentence)
+            plain = (
+                len(sentence) <= MAX_SENTENCE
+                and "::" not in sentence
+                and re.search(" (is|are|owns|\\w+ed to) ", sentence)
+            )
             if plain and not HEDGE.search(sentence) and not _UNSURE.search(sentence[0].lower() + sentence[1:]):
                 for clause in _CLAUSE_END.split(_OPENERS.sub("", re.sub(r"\.$|!+$", "", sentence))):
                     if proposal := self.statement(clause, sentence):

@@ -148,11 +148,13 @@ class Memory:
         return replace(self.session, any_version=True).read(None, cases.status.status)
 
     async def abefore(self, message: str, system_prompt: str = "", **options: Any) -> str:
+        """`before`, for asyncio."""
         import asyncio
 
         return await asyncio.to_thread(self.before, message, system_prompt, **options)
 
     async def aafter(self, message: str, reply: str = "", **options: Any) -> "list[cases.remember.Stored]":
+        """`after`, for asyncio."""
         import asyncio
 
         return await asyncio.to_thread(self.after, message, reply, **options)
@@ -167,6 +169,7 @@ class Memory:
         return cases.tools.Tools(assistant, cases.turns.pool_of(user)).functions()
 
     def close(self) -> None:
+        """Let go of the index. A later call opens it again."""
         with self.session.lock:
             self.session.vault.close()
 

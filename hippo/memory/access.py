@@ -221,6 +221,8 @@ class Vault:
         """The pool that is named, if it exists, and then the shared one, with the index brought up to them."""
         pool = pool_name(name)
         pools = [pool, SHARED] if pool and self.store.names(self.config.root(pool)[:-1]) else [SHARED]
+        if pools[0] != pool and not self.agent:  # an agent's own is made by its first write
+            warnings.warn(f"there is no pool {pool}; `hippo pool` lists them", stacklevel=1)
         if not self.may_read(pools[0]):
             raise Refused(f"{self.agent} may not read the pool {pool}; the human can allow it with `hippo pool grant`")
         self.index.refresh(pools)

@@ -80,9 +80,8 @@ def upcoming(
         found.append((quest.text("deadline")[:10], f"{quest.title}: deadline", quest.slug))
         running = [clock for clock in quest.clocks if clock.filled < clock.segments]
         found += [(clock.deadline[:10], f"{quest.title}: {clock.name}", quest.slug) for clock in running]
-    rows = """select substr(value, 1, 10), field, facts.status, title, slug, sources
-        from facts cross join notes using (path) where facts.pool = ? and value between ? and ? || '~'
-        and value like '20__-%'"""
+    rows = """select day, field, facts.status, title, slug, sources from facts cross join notes using (path)
+        where facts.pool = ? and day between ? and ?"""
     strengths = Strengths.of(shelf.index, shelf.pool)
     for day, field, status, title, slug, sources in shelf.index.rows(rows, shelf.pool, str(today), last):
         if status in statuses and _DATED.search(field) and not strengths.archived(sources.split(), status):

@@ -75,15 +75,15 @@ def canon(vault: Vault, question: str, as_of: str | None, pool: str | None) -> R
     }
 
 
-def neighbors(vault: Vault, name: str, *, rel: str | None = None, depth: int = 1, pool: str | None = None) -> Record:
+def neighbors(vault: Vault, entity: str, *, rel: str | None = None, depth: int = 1, pool: str | None = None) -> Record:
     """The `nodes` and `edges` around a note, or around a tag."""
     if depth < 1:
         raise Invalid("`depth` must be 1 or more")
-    is_note = any(vault.shelf(one).catalog.find(name, party=True) for one in vault.look(pool))
-    if fold(rel or "") == TAGGED or name.startswith("#") or (not is_note and is_tag(vault, name, pool)):
-        return tagged(vault, name if is_note and name[0] != "#" else f"#{name}", depth, pool)
+    is_note = any(vault.shelf(one).catalog.find(entity, party=True) for one in vault.look(pool))
+    if fold(rel or "") == TAGGED or entity.startswith("#") or (not is_note and is_tag(vault, entity, pool)):
+        return tagged(vault, entity if is_note and entity[0] != "#" else f"#{entity}", depth, pool)
     index, edges = vault.index, dict[tuple[str, str, str], None]()
-    nodes = frontier = [find(vault, name, pool)[1].path]
+    nodes = frontier = [find(vault, entity, pool)[1].path]
     for _ in range(depth):
         found = [edge for path in frontier for edge in links(index, path) if not rel or fold(rel) == fold(edge[1])]
         frontier = [path for path in dict.fromkeys(end for edge in found for end in edge[::2]) if path not in nodes]

@@ -9,7 +9,7 @@ from hippo.memory.access import Vault
 from hippo.memory.concealing import save_desk, stored_secrets
 from hippo.memory.get import find_to_change
 from hippo.memory.pages import save_pages
-from hippo.vault.config import SHARED
+from hippo.vault.config import CONFIG, SHARED
 from hippo.vault.document import Document, parse_document, present
 from hippo.vault.fact import Fact
 from hippo.vault.markdown import inert
@@ -84,9 +84,10 @@ def approve(
     used = {fold(name) for name in (*config.domains, *config.types)}
     if unknown := [domain for domain in domains if config.domains and fold(domain) not in used]:
         raise Invalid(
-            f"{unknown[0]!r} is not a domain or a type; use {', '.join(config.domains)}, or add it to the config"
+            f"{unknown[0]!r} is neither a domain ({', '.join(config.domains)}) nor a type of note "
+            f"({', '.join(config.types)}); add it to `domains` in {CONFIG}"
         )
-    asking = [path for path, _ in vault.shelf().files("introduction") if config.locate(path).folder == agent]
+    asking = vault.shelf().introductions(agent)
     if dismiss and not asking:
         raise HippoError(f"{agent} has not asked to join, so there is nothing to dismiss")
     change = vault.change(f"party({config.human}): {'dismiss' if dismiss else 'approve' if asking else 'add'} {agent}")

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from hippo.errors import Invalid, Missing
 from hippo.memory.access import Vault
 from hippo.search.strengths import Strengths
+from hippo.search.tables import own_tags
 from hippo.vault.fact import MASK
 from hippo.vault.names import tag_key
 
@@ -71,8 +72,7 @@ def select(
     strengths, found = Strengths.of(vault.index, pool), []
     traces = strengths.traces(row[0] for row in rows)
     for (id, text, agent, at, tags, importance, waiting), trace in zip(rows, traces, strict=True):
-        own = [tag for tag in (tags or "").split() if tag[0] != "="]
         life = (round(strengths.strength([id]), 2), bool(waiting), trace.is_pinned, strengths.archived([id]))
-        found.append(Said(id, text or MASK, agent, at, trace.kind, own, importance, *life, pool))
+        found.append(Said(id, text or MASK, agent, at, trace.kind, own_tags(tags), importance, *life, pool))
     vault.touched += [said.id for said in found]
     return found

@@ -33,23 +33,23 @@ class Forgotten:
 
 
 def forget(
-    vault: Vault, target: str | None = None, field: str | None = None, *, pool: str | None = None, dry_run: bool = False
+    vault: Vault, id: str | None = None, field: str | None = None, *, pool: str | None = None, dry_run: bool = False
 ) -> Forgotten:
     """Remove an episode (by id), an entity, or a fact's current value, and all that was derived from it.
 
-    With no target, it erases the whole `pool`.
+    With no id, it erases the whole `pool`.
     """
     vault.only_human("forget")
     with vault.store.exclusive():
         vault.index.refresh()
-        if not target:
+        if not id:
             if not pool:
                 raise Invalid("name an episode, an entity or a pool to forget")
             ids, paths, steps = erase(vault, pool, dry_run)
             vault.touched += ids
             return Forgotten(f"the pool {pool} and all in it", ids, [], paths, [], purge=steps)
         change = vault.change(f"forget({vault.config.human}): remove something for good")
-        what, forgetting, returned = _plan(vault, target, field, pool, change)
+        what, forgetting, returned = _plan(vault, id, field, pool, change)
         forgetting.desk.finish(change)
         shortened = sorted(forgetting.cut.keys() - forgetting.gone.keys())
         result = Forgotten(what, sorted(forgetting.gone), shortened, list(change.edits), forgetting.unsealed, returned)

@@ -40,9 +40,9 @@ class Entity:
     pinned: bool | None = None
 
 
-def get(vault: Vault, name: str, *, pool: str | None = None) -> Entity:
+def get(vault: Vault, entity: str, *, pool: str | None = None) -> Entity:
     """One note, by name, alias or link."""
-    shelf, card = find(vault, name, pool)
+    shelf, card = find(vault, entity, pool)
     draft = vault.desk(shelf.pool).open(card.path)
     note = draft.note
     steps = objectives(note.body.region("objectives"))
@@ -103,6 +103,7 @@ def described(draft: Draft, field: str, fact: Fact) -> dict[str, Any]:
     """A fact with its source. A secret's value is never part of it."""
     config, basis = draft.config, draft.standings[field].basis if field in draft.standings else None
     hidden = fact.is_secret or field in draft.note.exposed(config)
+    rivals = draft.standings[field].rivals if field in draft.standings and not hidden else []
     return present(
         field=field,
         value=MASK if hidden else masked(fact.text),
@@ -111,6 +112,7 @@ def described(draft: Draft, field: str, fact: Fact) -> dict[str, Any]:
         at=fact.at,
         src=fact.src,
         quote=basis.claim.quote if basis and not hidden else None,
+        sides=[{"value": masked(side.text), "by": side.by or config.human} for side in rivals[-10:]],
     )
 
 

@@ -1,5 +1,6 @@
 """Feedback, pins and restoring, and turning the access log's reads into marks."""
 
+import warnings
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
@@ -26,21 +27,19 @@ class Marked:
     strength: float  # as it now is
 
 
-def feedback(vault: Vault, target: str, verdict: str, *, field: str | None = None, pool: str | None = None) -> Marked:
+def feedback(vault: Vault, id: str, verdict: str, *, field: str | None = None, pool: str | None = None) -> Marked:
     """Say that an episode (by id), a note or one of its facts was `helpful` or `wrong`."""
     if (verdict := verdict.strip().lower()) not in FEEDBACK:
         raise Invalid("the feedback must be helpful or wrong")
-    return mark(vault, verdict, target, field, pool)
+    return mark(vault, verdict, id, field, pool)
 
 
-def pin(
-    vault: Vault, target: str, field: str | None = None, *, pool: str | None = None, remove: bool = False
-) -> Marked:
+def pin(vault: Vault, id: str, field: str | None = None, *, pool: str | None = None, remove: bool = False) -> Marked:
     """Keep an episode, a fact or a note at full strength. A whole note is pinned in its frontmatter."""
     vault.only_human("pin a memory")
-    if field or pool_with(vault, target, pool) is not None:
-        return mark(vault, "unpinned" if remove else "pinned", target, field, pool)
-    shelf, card = find(vault, target, pool)
+    if field or pool_with(vault, id, pool) is not None:
+        return mark(vault, "unpinned" if remove else "pinned", id, field, pool)
+    shelf, card = find(vault, id, pool)
     note, change = shelf.note(card.path), vault.change(f"pin({vault.config.human}): {card.slug}")
     meta = {key: value for key, value in note.document.meta.items() if key.lower() != "pinned"}
     change.put(
@@ -50,18 +49,19 @@ def pin(
     )
     sources = [source for fact in note.facts.values() for source in fact.src]
     strengths = Strengths.of(vault.index, shelf.pool)
-    if faded := tuple(id for id in sources if not remove and strengths.archived([id]) == "faded"):
+    if faded := tuple(one for one in sources if not remove and strengths.archived([one]) == "faded"):
         path = waiting_path(vault.config, shelf.pool, vault.config.human)
         change.put(path, None, write_marks([Mark("restored", now(), vault.config.human, faded)]))
     vault.commit(change)
-    refresh_digests(vault)
+    for warning in refresh_digests(vault):
+        warnings.warn(warning, stacklevel=1)
     return Marked([], round(Strengths.of(vault.index, shelf.pool).strength(sources), 3) if remove else 1.0)
 
 
-def restore(vault: Vault, target: str, field: str | None = None, *, pool: str | None = None) -> Marked:
+def restore(vault: Vault, id: str, field: str | None = None, *, pool: str | None = None) -> Marked:
     """Bring back what has faded or expired."""
     vault.only_human("restore a memory")
-    return mark(vault, "restored", target, field, pool)
+    return mark(vault, "restored", id, field, pool)
 
 
 def mark(vault: Vault, op: str, target: str, field: str | None, pool: str | None) -> Marked:

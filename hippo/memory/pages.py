@@ -14,10 +14,11 @@ from hippo.search.shelf import Shelf
 from hippo.search.strengths import Strengths
 from hippo.vault.change import Change
 from hippo.vault.config import REVIEW
+from hippo.vault.fact import Fact
 from hippo.vault.handbook import write_handbook
 from hippo.vault.names import link, stem
 from hippo.vault.quest import ENDED
-from hippo.vault.review import MOST_LINES, parse_review, write_review
+from hippo.vault.review import MOST_LINES, Section, parse_review, write_review
 from hippo.vault.times import instant, local_day
 
 _LISTED = 200  # quests and disputes in the handbook, which agents read whole
@@ -72,6 +73,19 @@ def _cited(shelf: Shelf, id: str) -> str:
     return f"[[{day}#^{id}|{id}]] “{''.join(shelf.texts(id)[:1])[:80]}”"
 
 
+def _outranked(shelf: Shelf) -> list[str]:
+    """Among the last episodes, where the value that won still stands."""
+    last = "select episode, read from readings where +pool = ?1 and episode != '' order by read desc limit 200"
+    rows = f"""select slug, field, said, json_extract(cast(data as text), '$[1][6]'), facts.value, author
+        from ({last}) cross join claims using (episode, read) cross join notes using (pool, entity)
+        cross join facts using (field) where claims.pool = ?1 and facts.path = notes.path and said != facts.value
+        and author != ?2 and json_extract(cast(data as text), '$[0][7]') = 'ignored'"""
+    return [
+        f"{link(slug)} · **{field}** = {Fact(said).text[:200]} ({by}), against {value[:200]} ({author})"
+        for slug, field, said, by, value, author in shelf.index.rows(rows, shelf.pool, shelf.config.human)
+    ]
+
+
 def put_review(
     shelf: Shelf, change: Change, generated: str, headline: str, failed: list[Problem], warned: list[str]
 ) -> None:
@@ -79,8 +93,7 @@ def put_review(
     facts, strengths = "from facts where pool = ? and status = ? and coalesce(at, '~') < ?", Strengths.of(index, pool)
     stale = instant(datetime.now(UTC) - timedelta(days=min(config.stale_after_days, 365_000)))
 
-    def listed(status: str, until: str, order: str, line: Callable[[str | None, str], str]) -> list[str]:
-        """Those past the first ones are only counted."""
+    def listed(status: str, until: str, order: str, line: Callable[[str | None, str], str]) -> Section:
         select = f"select path, field, value, author, at, sources {facts} order by {order}, path, field limit ?"
         rows = index.rows(select, pool, status, until, 10 * MOST_LINES)
         rest = index.one(f"select count(*) {facts}", pool, status, until) - len(rows)
@@ -90,23 +103,21 @@ def put_review(
         lines = (
             f"{link(stem(path))} · **{field}** = {value[:200]} ({line(*said)})" for path, field, value, *said, _ in rows
         )
-        return [*lines, *[""] * rest]
+        return Section([*lines], rest)
 
     lonely = """select slug from notes where pool = ? and readable and type != 'party' and path not in
         (select path from links) and replace(entity, '-', ' ') not in (select target from links where pool = ?)"""
     failing = {problem.path for problem in failed}
     waiting = "select path from episodes where pool = ? and waiting and secret and not has_facts"
     sealed = [path for path in index.column(waiting, pool) if path not in failing]
-    sections = {
+    sections: dict[str, list[str] | Section] = {
         "Open disputes": [dispute.line for dispute in shelf.disputes("open")],
         "Failed episodes": [f"`{problem.path}`: {problem.message}" for problem in failed],
         "Secret episodes that wait for the identity, and a model on its machine": [f"`{path}`" for path in sealed],
         "Files to mend": [f"`{p.path}`: {p.message}" for p in problems(index, pool) if p.path not in failing],
         "Warnings": [warning.partition(" To purge")[0] for warning in warned],
-        "Asking to join": [
-            f"`{path}`"
-            for path in index.column("select path from files where role = 'introduction' and pool = ?", pool)
-        ],
+        "Asking to join": [f"`{path}`" for path in shelf.introductions()],
+        "Reports that lost to one with more authority (`hippo correct` overrules it)": _outranked(shelf),
         "Rumors": listed("rumor", "~~", "at desc", lambda author, at: author or config.human),
         "Perhaps the same (`hippo merge`, or relate them as `distinct_from`)": [
             f"{link(one.slug)} and {link(other.slug)}" for one, other in twins(shelf)

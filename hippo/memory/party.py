@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from hippo.errors import Invalid
 from hippo.memory.access import Vault
 from hippo.memory.pages import handbook
+from hippo.memory.pools import listed
 from hippo.vault.change import AGENT, Change
 from hippo.vault.credentials import masked
 from hippo.vault.document import new_document, parse_document, present
@@ -34,8 +35,14 @@ def onboard(vault: Vault) -> str:
             f"- Authority: {inline(', '.join(member.authority)) or '(none)'}\n\n## Your quests\n\n{own or '(none)'}"
         )
     else:
-        asked = "Your request to join waits for the human." if _requests(vault) else "Call `introduce` to ask to join."
+        asked = (
+            "Your request to join waits for the human."
+            if shelf.introductions(agent)
+            else "Call `introduce` to ask to join."
+        )
         standing = f"You are not in the party yet. You may remember and recall, and your facts are rumors. {asked}"
+    if names := [pool.name for pool in listed(vault, 0, 20)]:
+        standing += f"\n\nYou may also search these pools, by passing one as `pool`: {', '.join(names)}."
     return f"# You are `{agent}`\n\n{standing}\n\nUse this server's tools where the handbook names commands.\n\n{guide}"
 
 
@@ -47,7 +54,7 @@ def introduce(vault: Vault, title: str, about: str, details: Mapping[str, str | 
         raise Invalid("`title` is blank; give the name that you go by")
     refuse_credentials(title, about, *filter(None, details.values()))
     change = Change(AGENT + agent, f"introduce({agent}): {title}")
-    for path in _requests(vault):
+    for path in vault.shelf().introductions(agent):
         change.put(path, vault.store.read(path), None)
     meta = present(type="introduction", agent=agent, title=title, **details, at=now())
     path = f"{vault.config.folder('inbox')}/{agent}/_introduction-{ulid().lower()}.md"
@@ -59,8 +66,3 @@ def introduce(vault: Vault, title: str, about: str, details: Mapping[str, str | 
 def refuse_credentials(*texts: str) -> None:
     if any(masked(text) != text for text in texts):
         raise Invalid("that holds what looks like a credential; leave it out, or remember it as a secret")
-
-
-def _requests(vault: Vault) -> list[str]:
-    paths = vault.index.column("select path from files where role = 'introduction' and pool = ''")
-    return [path for path in paths if vault.config.locate(path).folder == vault.agent]

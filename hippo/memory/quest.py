@@ -9,9 +9,9 @@ from hippo.memory.access import Vault
 from hippo.memory.get import find, find_to_change
 from hippo.memory.party import refuse_credentials
 from hippo.vault.change import Change
-from hippo.vault.document import as_choice, as_mappings, as_texts, present
+from hippo.vault.document import as_choice, as_texts, present
 from hippo.vault.names import link, name_key
-from hippo.vault.quest import STATUSES, Clock, is_clock_line, objectives, read_clocks, with_objective
+from hippo.vault.quest import STATUSES, Clock, is_clock_line, objectives, read_clocks, with_clock, with_objective
 from hippo.vault.times import local_day, now, parse_instant
 
 _STEPS = {"add": None, "complete": True, "reopen": False}
@@ -52,7 +52,8 @@ def update_quest(vault: Vault, /, quest: str, *, pool: str | None = None, **want
     if clock and not (clock.get("name") or "").strip():
         raise Invalid("`clock` needs a `name`")
     if clock:
-        meta["clocks"], moved = _with_clock(vault, meta.get("clocks"), clock)
+        moved = _moved(vault, note.clocks, clock)
+        meta["clocks"] = with_clock(meta.get("clocks"), moved.name, present(**moved._asdict()))
         typed = [line for line in note.body.region("clocks").split("\n") if line and not is_clock_line(line)]
         regions["clocks"] = "\n".join([*(clock.line for clock in read_clocks(meta["clocks"])), *typed])
         changes += [f"clock {moved.name} {moved.filled}/{moved.segments}"] if moved not in note.clocks else []
@@ -77,13 +78,10 @@ def _owner(vault: Vault, name: str) -> str:
     return link(vault.config.human if vault.config.is_human(name) else find(vault, name, None)[1].slug)
 
 
-def _with_clock(vault: Vault, raw: Any, given: Mapping[str, Any]) -> tuple[list[dict[str, Any]], Clock]:
-    clocks, items = read_clocks(raw), as_mappings(raw, "clocks")
-    place = next((n for n, clock in enumerate(clocks) if name_key(clock.name) == name_key(given["name"])), len(clocks))
-    old = clocks[place] if place < len(clocks) else Clock(" ".join(given["name"].split()))
+def _moved(vault: Vault, clocks: tuple[Clock, ...], given: Mapping[str, Any]) -> Clock:
+    name = " ".join(given["name"].split())
+    old = next((clock for clock in clocks if name_key(clock.name) == name_key(name)), Clock(name))
     segments = given.get("segments") or old.segments
     filled = (old.filled if given.get("filled") is None else given["filled"]) + (given.get("tick") or 0)
     deadline = _day(vault, given["deadline"]) if given.get("deadline") else old.deadline
-    new = Clock(old.name, segments, max(0, min(segments, filled)), deadline)
-    items[place : place + 1] = [(items[place] if place < len(items) else {}) | present(**new._asdict())]
-    return items, new
+    return Clock(old.name, segments, max(0, min(segments, filled)), deadline)

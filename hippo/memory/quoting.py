@@ -103,7 +103,7 @@ class Quoting:
         asked = [term for term in asked if term not in question.kind] or asked
         standing = float(text == self.texts[0])
         standing += 4 * (cosine - ANSWERS) if self.meaning and (cosine := self.meaning.cosine(text.number)) else 0
-        for group in [*zip(parts), *pairwise(parts)]:
+        for group in [*zip(parts), *(pair for pair in pairwise(parts) if not re.match(r"[-*+] |\d+[.)] |#", pair[1]))]:
             if len(window := " ".join(group)) <= LONGEST and all(group):
                 said = f" {indexed(window)} {' '.join(key_terms(text.agent or ''))} "
                 found = self._found(said)

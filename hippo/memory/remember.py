@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from itertools import islice
@@ -16,10 +16,11 @@ from hippo.vault.config import SHARED, pool_name
 from hippo.vault.document import as_text
 from hippo.vault.episode import KEYS, KINDS, MAX_REMEMBERED_BYTES, SEEN_ENDS, Episode, build_episode, ulid
 from hippo.vault.fact import MASK, SECRET
-from hippo.vault.names import field_name
+from hippo.vault.names import counted, field_name
 from hippo.vault.pool import is_among, new_pool, parse_members, pool_path
 from hippo.vault.sealed import everything_said, seal_episode, secret_values
-from hippo.vault.times import When, instant, now
+from hippo.vault.times import When, instant, now, parse_moment
+from hippo.vault.values import Value
 
 if TYPE_CHECKING:
     from hippo.curate.redact import Redactor
@@ -36,6 +37,7 @@ class Stored:
     path: str
     new: bool = True  # False if this `ref` was stored before
     secret: bool = False  # whether it was encrypted
+    new_pool: bool = False  # whether its pool was made for it
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,7 @@ def remember(
     vault: Vault,
     text: str,
     *,
-    facts: Sequence[Mapping[str, Any]] = (),
+    facts: Sequence[Mapping[str, Any] | tuple[str, str, Value]] = (),
     agent: str | None = None,
     kind: str = "fact",
     about: Sequence[str] = (),
@@ -69,7 +71,9 @@ def remember(
     if (kind := as_text(kind, "kind").lower()) not in KINDS and not vault.config.kind(kind):
         raise Invalid(f"`kind` must be one of {', '.join([*KINDS, *vault.config.kinds])}")
     intake = _Intake(vault)
-    pool, episode = intake.read(fields)
+    pool, episode = intake.read(
+        fields | {"at": as_text(at, "at") and parse_moment(as_text(at, "at"), vault.config.zone)}
+    )
     intake.pools, vault.author = [pool, SHARED], episode.agent
     if episode.agent != vault.config.human:
         episode = episode._replace(recalled=_recalled(vault, episode.agent))
@@ -79,7 +83,7 @@ def remember(
         )
     stored = intake.add(pool, episode, once=bool(episode.ref))
     intake.save()
-    return stored
+    return replace(stored, new_pool=True) if intake.new_pools else stored
 
 
 def _recalled(vault: Vault, agent: str) -> str:
@@ -110,7 +114,9 @@ def take_in(vault: Vault, rows: Iterable["Row"], given: Mapping[str, str]) -> Im
     if errors:
         raise Invalid("nothing was imported, since\n" + "\n".join(errors))
     intake.save()
-    return Imported(counts[True], counts[False], sorted(ignored), sorted(pools - {SHARED}))
+    sealed = sum(stored.secret for stored in intake.stored.values())
+    said = [f"{counted(sealed, 'episode')} held a secret; `hippo secrets show` opens what was encrypted"] * bool(sealed)
+    return Imported(counts[True], counts[False], sorted(ignored), sorted(pools - {SHARED}), said)
 
 
 class _Intake:

@@ -121,7 +121,7 @@ class _Relabelling(Amendment):
         return episode, list(dict.fromkeys(map(self.slug, touched)))
 
     def claim(self, claim: Claim, reading: Reading) -> Claim:
-        value = self.slug(str(claim.value)) if claim.op == "link" else in_texts(claim.value, self.text)
+        value = self.slug(str(claim.value)) if claim.op in ("link", "unlink") else in_texts(claim.value, self.text)
         return claim._replace(entity=self.slug(claim.entity), value=value, detail=in_texts(claim.detail, self.text))
 
     def reading(self, reading: Reading) -> Reading:

@@ -9,7 +9,7 @@ from itertools import groupby
 from operator import itemgetter
 from typing import Any
 
-from hippo.curate.draft import relation_of
+from hippo.curate.draft import relations_in
 from hippo.errors import Invalid
 from hippo.memory.access import Vault
 from hippo.memory.export import FORMAT
@@ -194,9 +194,9 @@ class _Restoring:
             for card in (card for _, slug in names for card in desk.shelf.catalog.find(link(slug))):
                 with suppress(Invalid):
                     draft = desk.open(card.path)
-                    for logged in draft.log if trusts_log and not draft.note.meta.get("updated") else ():
-                        if logged.claim.op == "link" and logged.claim.outcome == "created":  # it came as a bare note
-                            draft.relate(relation_of(logged))
+                    is_bare = trusts_log and not draft.note.meta.get("updated")  # as in the export of one agent
+                    for relation in relations_in(draft.log).values() if is_bare else ():
+                        draft.relate(relation)
             desk.finish(change)
         self._save({path: edit.after for path, edit in change.edits.items()})
 

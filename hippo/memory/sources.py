@@ -18,9 +18,10 @@ from hippo.errors import Invalid
 from hippo.memory.digest import BEGIN, END
 from hippo.memory.turns import ASSISTANT, pool_of
 from hippo.vault.config import Config
+from hippo.vault.credentials import credentials, masked
 from hippo.vault.document import Document, as_text, decode, lowered, parse_document, present
 from hippo.vault.episode import MAX_FACTS, MAX_FIELD, MAX_NAME
-from hippo.vault.markdown import sections
+from hippo.vault.markdown import CODE, by_heading, sections
 from hippo.vault.note import split_tags
 from hippo.vault.times import instant, parse_instant
 
@@ -30,7 +31,6 @@ MAX_PAGE_BYTES = 16 * 2**20
 Row = tuple[str, Mapping[str, Any] | Invalid]  # where it came from, and an episode's fields or what is wrong there
 
 _TOO_LARGE = f"the JSON is over {MAX_JSON_BYTES >> 20} MB; export it in parts"
-_CODE = re.compile(r"^ {0,3}(```|~~~).*?(?:^ {0,3}\1|\Z)", re.MULTILINE | re.DOTALL)
 _OBSERVATION = re.compile(r"^[-*] +\[(?![ xX-]\])([^\[\]()\n]+)\] +(.+)", re.MULTILINE)
 _RELATION = re.compile(r"^[-*] ++\"?([\w -]{1,40}?)\"? +\[\[([^\[\]\n|#]+)[^\[\]\n]*\]\](?: *\(.*\))? *$", re.MULTILINE)
 _TYPES = {"character": "person people user contact", "faction": "organization organisation company team"}
@@ -51,7 +51,8 @@ def from_path(path: Path, config: Config) -> Iterator[Row]:
 
 
 def from_lines(lines: Iterable[bytes] | Iterable[Mapping[str, Any]], config: Config) -> Iterator[Row]:
-    rest, is_first = enumerate(lines, 1), True
+    split = (line.splitlines() if isinstance(line, bytes) else [line] for line in lines)
+    rest, is_first = enumerate(chain.from_iterable(split), 1), True
     for number, line in rest:
         place = f"line {number}"
         if isinstance(line, bytes) and len(line) > MAX_JSON_BYTES:
@@ -169,25 +170,24 @@ def _markdown(file: Path, name: str, config: Config) -> Iterator[Row]:
             at = parse_instant(as_text(dated, "date"), config.zone)
     except Invalid as error:
         warnings.warn(f"{name}: it is dated by the file's own time: {error}", stacklevel=2)
+    subject = present(entity=title[:MAX_NAME], type=_type(kind, config))
     for n, (text, whole) in enumerate(_parts(document.body, title, bool(own))):
-        prose = _CODE.sub("", text)
+        prose = masked(re.sub(CODE, "", text))
         facts = [{"field": field, "value": value.strip(), "add": True} for field, value in _OBSERVATION.findall(prose)]
         facts += [{"rel": rel, "target": target} for rel, target in _RELATION.findall(prose)]
-        subject = present(entity=title[:MAX_NAME], type=_type(kind, config))
         facts = [subject | fact for fact in facts if len(str(fact.get("field"))) <= MAX_FIELD][:MAX_FACTS]
-        extra = present(source=name, properties=own if not n else None)
-        yield (
-            name,
-            {"text": whole, "ref": _ref(f"{name}\n{text}"), "at": at, "about": [title], "tags": tags, "facts": facts}
-            | extra,
-        )
+        common, ref = {"at": at, "about": [title], "tags": tags, "source": name}, _ref(f"{name}\n{text}")
+        yield name, common | present(text=masked(whole), ref=ref, facts=facts, properties=None if n else own)
+        if found := credentials(whole):  # these alone are encrypted, so that the rest can still be found
+            lines = (line for value in found for line in re.findall(f"(?m)^.*{re.escape(value)}.*", whole))
+            yield name, common | {"text": "\n".join(dict.fromkeys(lines)), "ref": f"{ref}:secret", "secret": True}
 
 
 def _parts(body: str, title: str, has_properties: bool) -> list[tuple[str, str]]:
     """Each section, alone and with the headings next to it that have no text of their own."""
     body = re.sub(rf"(?s){BEGIN}(?:(?!{BEGIN}).)*?{END}", "", body).strip()  # a digest only repeats this memory
     parts, waiting = list[tuple[str, str]](), list[str]()
-    for section in re.split(r"(?m)^(?=#{1,6} +\S)", body):
+    for section in by_heading(body):
         for _, text in sections(section.strip()):
             waiting.append(text)
             if not re.fullmatch(r"#+ .*", text):

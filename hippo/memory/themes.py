@@ -11,6 +11,7 @@ from hippo.curate.themes import clusters, representative
 from hippo.errors import Invalid
 from hippo.search.shelf import Shelf
 from hippo.search.strengths import Strengths
+from hippo.search.tables import own_tags
 from hippo.vault.change import Change
 from hippo.vault.config import CHATTER
 from hippo.vault.episode import REPLY
@@ -96,4 +97,4 @@ class Themes:
 
     def _told(self, sql: str, *args: str) -> list[Told]:
         rows = self.index.rows(sql, *args)
-        return [Told(*row[:4], tuple(tag for tag in row[4].split() if tag[0] != "=")) for row in rows]  # type: ignore[call-arg]
+        return [Told(id, day, agent, text, tuple(own_tags(tags))) for id, day, agent, text, tags in rows]

@@ -115,7 +115,7 @@ class Tools:
             about=about or (),
             confidence=confidence,
             secret=secret,
-            at=None if (at or "").strip().lower() == "now" else at,
+            at=at,
             ref=ref,
             tags=tags or (),
             importance=importance,

@@ -89,8 +89,10 @@ class _Undoing(Amendment):
                 for card in self.shelf.catalog.find(link(claim.entity)):
                     draft = self.desk.open(card.path)
                     draft.file(logged := Logged(claim, reading))
-                    if claim.op == "link" and claim.outcome != "ignored":
+                    if claim.op == "link" and claim.outcome not in ("ignored", "outdated"):
                         draft.relate(relation_of(logged))
+                    elif (claim.op, claim.outcome) == ("unlink", "removed"):
+                        draft.relations.pop(relation_of(logged).key, None)
 
     def keeps(self, reading: Reading) -> bool:
         return reading.run != self.run or not reading.episode

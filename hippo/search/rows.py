@@ -10,7 +10,7 @@ from typing import Any
 
 import orjson
 
-from hippo.errors import Invalid, Problem
+from hippo.errors import Invalid, Linked, Problem
 from hippo.vault.catalog import Card, names_of
 from hippo.vault.chronicle import Reading, parse_day, remarks
 from hippo.vault.config import Config, Place
@@ -28,7 +28,7 @@ from hippo.vault.pool import parse_members
 from hippo.vault.sealed import secret_values
 from hippo.vault.theme import Theme, parse_theme
 from hippo.vault.times import local_day, now
-from hippo.vault.values import shown
+from hippo.vault.values import day_in, shown
 
 MAX_NOTE_BYTES = 16 * 2**20
 
@@ -46,7 +46,7 @@ class Rows:
                 raise data
             self._read(path, place, data)
         except Invalid as error:
-            if place.role != "page":  # other Markdown is the person's own business
+            if place.role != "page" or not isinstance(error, Linked):  # a vault may well link to pages elsewhere
                 self._problem(Problem(path, error.line, str(error)))
             if place.role == "note":  # its name stays taken, so that no second note is made for it
                 self._card(Card(stem(path), place.type, stem(path), path), place.pool, None)
@@ -141,9 +141,9 @@ class Rows:
         also = [*note.aliases, *note.tags]
         for name, fact in note.facts.items():
             value = MASK if name in hidden else fact.text
-            self.tables["facts"].append(
-                (path, pool, name, value, fact.status, fact.by or self.config.human, fact.at, " ".join(fact.src))
-            )
+            source = (fact.by or self.config.human, fact.at, " ".join(fact.src))
+            day = day_in(value, local_day(fact.at, self.config.zone))
+            self.tables["facts"].append((path, pool, name, value, fact.status, *source, day))
             if fact.status != "retconned":
                 lines.append(f"{name}: {value}" + ("" if fact.status == "canon" else f" ({fact.status})"))
                 also += fact.keywords

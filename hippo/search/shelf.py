@@ -90,6 +90,13 @@ class Shelf:
         notes = Shelf(self.index).notes("type = 'party'")
         return {note.slug.lower(): note for note in notes if self.config.locate(note.path).type == "party"}
 
+    def introductions(self, agent: str | None = None) -> list[str]:
+        """The paths of the requests to join, oldest first."""
+        paths = self.index.column(
+            "select path from files where pool = ? and role = 'introduction' order by 1", self.pool
+        )
+        return [path for path in paths if agent in (None, self.config.locate(path).folder)]
+
     def log(self, slug: str, before: str = "~") -> list[Logged]:
         """The claims in force on an entity, in the order of the fold."""
         rows = """select data from claims where entity = ? and pool = ? and read < ? and (episode = '' or not exists

@@ -7,7 +7,7 @@ from typing import Any
 
 _MOST_KEPT = 16
 
-VERSION = 13  # raise it when the same files would give other rows
+VERSION = 14  # raise it when the same files would give other rows
 
 # Every table starts with the path of the file that its rows came from. `entity` is a folded slug.
 TABLES = {
@@ -15,7 +15,7 @@ TABLES = {
     "notes": "path, pool, entity, slug, type, title, id, status, readable, tidy, outdated, summary, updated, editor, "
     "mark, pinned",
     "names": "path, pool, name, rank",  # with no rank: one word of a longer name
-    "facts": "path, pool, field, value, status, author, at, sources",
+    "facts": "path, pool, field, value, status, author, at, sources, day",
     "links": "path, pool, rel, target",
     "disputes": "path, pool, entity, field, open, ruling",
     "episodes": "path, pool, id, key, at, waiting, has_facts, secret, kind, "
@@ -37,7 +37,7 @@ LOOKUPS = [
     "files (pool, role, stem)",
     "notes (mark)",
     "facts (pool, status, at)",
-    "facts (pool, value) where value like '20__-%'",
+    "facts (pool, day) where day is not null",
     "marks (episode, pool)",
     "marks (pool, op, day)",
     "tags (pool, tag)",
@@ -112,3 +112,8 @@ def marks(values: Sequence[object]) -> str:
 
 def among(numbers: Iterable[int]) -> str:
     return f"number in ({', '.join(map(str, numbers)) or 'null'})"
+
+
+def own_tags(column: str | None) -> list[str]:
+    """A text's `tags` also hold its kinds, each as `=kind`."""
+    return [tag for tag in (column or "").split() if tag[0] != "="]

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from hippo.errors import HippoError, Invalid
+from hippo.errors import HippoError, Invalid, Linked
 from hippo.store.watch import is_plain
 
 MAX_FILE_BYTES = 256 * 2**20
@@ -71,7 +71,7 @@ class Folder:
             return None
         except OSError as error:
             if os.path.islink(self._prefix + path):
-                raise Invalid("hippo does not follow links; put the file itself in the vault") from None
+                raise Linked from None
             raise Invalid(f"cannot read the file ({error.strerror}); check its permissions") from None
 
     def stage(self, files: dict[str, bytes]) -> None:

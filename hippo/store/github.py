@@ -14,7 +14,7 @@ from urllib.parse import quote
 
 import orjson
 
-from hippo.errors import Conflict, HippoError, Invalid, Unreachable
+from hippo.errors import Conflict, HippoError, Linked, Unreachable
 from hippo.files import replace_file
 from hippo.settings import Settings
 from hippo.store import Store, commit_message
@@ -79,7 +79,7 @@ class GitHubStore(Store):
         if path in self._files:
             return self._files[path]
         if self.snapshot.modes.get(path) == _LINK:
-            raise Invalid("hippo does not follow links; put the file itself in the vault")
+            raise Linked
         return self.cache.blob(self.snapshot.files[path]) if path in self.snapshot.files else None
 
     def edited_at(self, path: str) -> str:

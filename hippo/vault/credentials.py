@@ -31,15 +31,21 @@ _SHAPES = [
     r"(-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?s:.*?)(?:-----END [A-Z0-9 ]+-----|\Z))",
     r"://[^\s/:@?#]{0,100}:(?![$<{*%]|(?i:pass(?:word)?|secret|pwd?|token|x+|postgres)@)([^\s/@?#]{3,200})@",
     r"\b(?i:bearer) ((?=[\w.~+/-]{0,200}\d)[\w.~+/-]{24,})",
+    r"\b(?:curl|wget)\b[^\n]{0,300}? (?:-u ?|--user[ =])[\"']?[^\s:\"']{1,100}:(?![$<{*%])([^\s\"']{5,200})",
+    r"\b(?:mysql\w*|mariadb)\b[^\n]{0,300}? -p[\"']?(?![$<{*%])([^\s\"']{5,200})",
+    r"\b(?i:passport(?: no\.?)?)(?: is|:) (?=[A-Z]{0,3}\d)([A-Z0-9]{7,9})\b(?![.,/-]\d)",
     # After such a word, a value that is no ordinary word, measure, link or placeholder.
     rf"(?i:{_SECRET_WORD}|iban|(?:card|document|passport)[ _]number)"
-    r"(?: (?:for|of|to|on)(?: [\w'-]{1,20}){1,3}?)?[\"'*_`]{0,3}(?: +is(?: +now)?:?| ?=|::?)[*_]{0,2} *[\"'`]?"
-    r"(?![$<{]|\w+://|\d+-[a-z]+s?\b(?!-)|1Password|see\b)"
+    r"(?: (?:for|of|to|on)(?: [\w'-]{1,20}){1,3}?)?[\"'*_`]{0,3}"
+    r"(?: +is(?: +now)?:?|(?: (?:is|was|has|been|now)){0,3} (?:changed|reset|set) to| ?=|::?| *\||(?<=--password) )"
+    r"[*_]{0,2} *[\"'`]?"
+    r"(?![$<{]|\w+://|\d+-[a-z]+s?\b(?!-)|1Password|see\b|[A-Za-z_]\w{0,40}(?:\.\w{1,40}){1,5}[(\[])"
     r"((?:[A-Z0-9]{4}(?: [A-Z0-9]{2,4}\b){2,8}|(?=[^\s\"'`]{0,100}(?:\d|-\w+-))[^\s\"'`]{5,200}[^\s\"'`.,;)]))",
 ]
 _CREDENTIAL = re.compile("|".join(_SHAPES), re.ASCII)
 _SIGN = re.compile(
     r"[A-Za-z0-9_.~+/-]{16}|-----BEGIN|://|ass(?:word|phrase|code)|ASS|umber|UMBER|[Kk]ey|KEY|oken|OKEN|IBAN|[Ii]ban"
+    r"|assport|curl|wget|mysql|mariadb"
 )
 
 

@@ -187,6 +187,8 @@ def _parse(path: str, data: bytes, config: Config) -> Episode:
 
 def _fact(item: Any, config: Config) -> dict[str, Any]:
     shape = "each of `facts` is {entity, field, value} or {entity, rel, target}"
+    if isinstance(item, list | tuple) and len(item) == 3:
+        item = dict(zip(_FACT_KEYS, item, strict=False))
     if not isinstance(item, Mapping):
         raise Invalid(shape)
     raw = lowered(item)

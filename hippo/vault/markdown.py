@@ -1,6 +1,7 @@
 """Keeping users' text from acting as Markdown structure, and the regions that hippo generates in a note."""
 
 import re
+from itertools import pairwise
 from typing import NamedTuple
 
 # What hides text, loads something, or looks like a callout's own lines.
@@ -9,6 +10,9 @@ _MARKER = re.compile(
     r"^(?:[ \t]*%% *hippo:(?P<edge>begin|end) +(?P<name>[\w-]+) *%%[ \t]*| {0,3}(?P<fence>```++|~~~++)[^`\n]*)$\n?",
     re.MULTILINE,
 )
+
+# As the first branch of a pattern, this keeps the others from matching inside a fenced code block.
+CODE = r"(?ms:^ {0,3}(?P<fence>```++|~~~++)[^`\n]*$.*?(?:^ {0,3}(?P=fence)[`~]*[ \t]*$|\Z))"
 
 
 def inert(text: str) -> str:
@@ -32,12 +36,22 @@ def without_comments(text: str) -> str:
     return re.sub(r"<!--.*?(?:-->|\Z)|%%.*?(?:%%|\Z)", "", text, flags=re.DOTALL).strip()
 
 
+def outside_code(pattern: str, text: str) -> list[re.Match[str]]:
+    return [match for match in re.finditer(f"{CODE}|{pattern}", text, re.MULTILINE) if not match["fence"]]
+
+
+def by_heading(text: str) -> list[str]:
+    """A comment in a code block is no heading."""
+    starts = [0, *(match.start() for match in outside_code(r"^#{1,6} +\S", text)), len(text)]
+    return [text[start:end] for start, end in pairwise(starts)]
+
+
 def sections(text: str, size: int = 1500) -> list[tuple[str, str]]:
     """A long text in parts of about `size` characters at most, each with its heading. Cuts fall at headings first."""
     if len(text) <= size:
         return [("", text)] if text else []
     parts, heading = list[tuple[str, str]](), ""
-    for section in re.split(r"(?m)^(?=#{1,6} +\S)", text):
+    for section in by_heading(text):
         heading = section.partition("\n")[0].strip("# ")[:200] if section.startswith("#") else heading
         start = 0
         while start < len(section):

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from datetime import UTC
 
-from hippo.vault.chronicle import AUTHORITY, HUMAN_RANK, STRANGER, Logged, Reading
+from hippo.vault.chronicle import AUTHORITY, HUMAN_RANK, STRANGER, Claim, Logged, Reading
 from hippo.vault.fact import SHOWN_HISTORY, SHOWN_SOURCES, Fact, joined, read_fact
-from hippo.vault.values import Value, canonical, same_value, shown
+from hippo.vault.values import canonical, same_value, shown
 
 WHOLE_OPS = ("edit", "found", "ruling")  # these carry a whole fact, and are not up for judgement
 FACT_OPS = ("set", "add", "remove", *WHOLE_OPS)
@@ -44,6 +44,7 @@ class Standing:
         self._ranks: dict[str | None, int] = {}
         self._latest: dict[str | None, str] = {}
         self._until = _NEVER  # when the value expires
+        self._exact = False  # whether the claim in hand compares letter for letter
         self._overruled: Iterable[str] = ()  # episodes that the human had seen before deciding, and then undid
         for logged in log:
             self.apply(logged)
@@ -55,15 +56,16 @@ class Standing:
     def apply(self, logged: Logged) -> str:
         """Take in one more claim, and say what came of it."""
         claim, reading = logged
+        self._exact = _is_exact(claim)
         if claim.op in WHOLE_OPS:
             outcome = self._take(logged)
-        elif claim.detail and claim.detail.get("echo") and self.holds(claim.value):
+        elif claim.detail and claim.detail.get("echo") and self.holds(claim):
             return "echoed"
         else:
             status = "canon" if claim.rank > STRANGER or reading.threshold <= 1 else "rumor"
             sources = (reading.episode,) if reading.episode else tuple((claim.detail or {}).get("src", ()))
             report = Fact(claim.value, status, reading.by, reading.at, sources, keywords=claim.keywords)
-            outcome = self._weigh(report, claim.op, claim.rank, reading)
+            outcome = self._weigh(report, claim, reading)
             self._latest[reading.by] = max(reading.at, self._latest.get(reading.by, ""))
             self._ranks[reading.by] = claim.rank
         until = (claim.detail or {}).get("expires", _NEVER) if claim.op == "set" else _NEVER
@@ -73,11 +75,9 @@ class Standing:
             self.basis, self.rule, self._until = logged, outcome, until
         return outcome
 
-    def holds(self, value: Value) -> bool:
-        fact = self._fact
-        return bool(
-            fact and fact.status != "retconned" and any(same_value(f.value, value) for f in (fact, *fact.items))
-        )
+    def holds(self, claim: Claim) -> bool:
+        parts = (self._fact, *self._fact.items) if self._fact and self._fact.status != "retconned" else ()
+        return any(same_value(part.value, claim.value, _is_exact(claim)) for part in parts)
 
     def _take(self, logged: Logged) -> str:
         claim = logged.claim
@@ -93,10 +93,10 @@ class Standing:
             self._latest[fact.by] = max(fact.at or "", self._latest.get(fact.by, ""))
         return {"edit": "edited", "found": "found", "ruling": "ruled"}[claim.op]
 
-    def _weigh(self, report: Fact, op: str, rank: int, reading: Reading) -> str:
-        held, threshold = self._fact, reading.threshold
+    def _weigh(self, report: Fact, claim: Claim, reading: Reading) -> str:
+        held, op, rank, threshold = self._fact, claim.op, claim.rank, reading.threshold
         late = _is_before(reading, self._latest.get(report.by, ""))
-        if reading.episode in self._overruled and not (op != "remove" and self.holds(report.value)):
+        if reading.episode in self._overruled and not (op != "remove" and self.holds(claim)):
             return "ignored"
         if op == "remove":
             return self._remove(report, rank)
@@ -106,7 +106,7 @@ class Standing:
             if rank == HUMAN_RANK and not late:
                 return self._replace(report, "ruled")
             return self._outdate(report) if late else self._dispute(held, report)
-        if same_value(held.value, report.value):
+        if same_value(held.value, report.value, self._exact):
             self._fact = _confirmed(held, report, rank, threshold)
             return "confirmed" if self._fact.status == held.status else "promoted"
         if op == "add":
@@ -134,7 +134,7 @@ class Standing:
 
     def _replace(self, report: Fact, outcome: str) -> str:
         held = self._fact
-        if held and same_value(held.value, report.value):
+        if held and same_value(held.value, report.value, self._exact):
             report = report._replace(src=_merged(held.src, report.src)[-SHOWN_SOURCES:])
         elif held:
             self._retire(held)
@@ -158,7 +158,7 @@ class Standing:
 
     def _add(self, held: Fact, report: Fact, rank: int, threshold: int) -> str:
         items, part = list(held.parts), report._replace(keywords=())
-        position = _position(held.items, report)
+        position = _position(held.items, report, self._exact)
         if position is None:
             items.append(part)
         else:
@@ -168,7 +168,7 @@ class Standing:
 
     def _remove(self, report: Fact, rank: int) -> str:
         held = self._fact
-        position = _position(held.parts, report) if held else None
+        position = _position(held.parts, report, self._exact) if held else None
         if held is None or position is None:
             return "ignored"
         items = list(held.parts)
@@ -212,6 +212,11 @@ def standing_at(log: Iterable[Logged], moment: str) -> Standing:
     return standing
 
 
+def _is_exact(claim: Claim) -> bool:
+    """The claim says so itself, so that a log folds the same whatever a later hippo takes for code."""
+    return bool(claim.detail and claim.detail.get("exact"))
+
+
 def _is_before(reading: Reading, at: str) -> bool:
     """A report dated in the future, such as by an appointment's own time, does not outdate one of today."""
     return reading.at < at and not reading.at <= reading.read < at
@@ -231,9 +236,10 @@ def _confirmed(held: Fact, report: Fact, rank: int, threshold: int) -> Fact:
     )
 
 
-def _position(items: tuple[Fact, ...], report: Fact) -> int | None:
-    wanted = canonical(shown(report.value))
-    return next((n for n, item in enumerate(items) if canonical(shown(item.value)) == wanted), None)
+def _position(items: tuple[Fact, ...], report: Fact, exact: bool) -> int | None:
+    key = str.split if exact else canonical
+    wanted = key(shown(report.value))
+    return next((n for n, item in enumerate(items) if key(shown(item.value)) == wanted), None)
 
 
 def _merged(*groups: tuple[str, ...]) -> tuple[str, ...]:

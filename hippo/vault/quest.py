@@ -51,8 +51,21 @@ def read_clocks(raw: Any) -> tuple[Clock, ...]:
     return tuple(clocks)
 
 
+def with_clock(raw: Any, name: str, state: dict[str, Any]) -> list[dict[str, Any]]:
+    """A note's `clocks`, with the one of this name changed or added. Its other keys stay."""
+    items, keys = as_mappings(raw, "clocks"), [name_key(clock.name) for clock in read_clocks(raw)]
+    if name_key(name) not in keys:
+        return [*items, {"name": name} | state]
+    return [item | state if n == keys.index(name_key(name)) else item for n, item in enumerate(items)]
+
+
 def objectives(region: str) -> list[Objective]:
     return [Objective(text, mark != " ") for mark, text in _OBJECTIVE.findall(region)]
+
+
+def step_key(text: str) -> str:
+    """As for names, but `node >=18` is not `node <18`."""
+    return name_key(re.sub("[<>=≤≥≠]|!(?==)", lambda sign: f" sign{ord(sign[0])} ", text))
 
 
 def with_objective(region: str, text: str, done: bool | None) -> str:
@@ -60,8 +73,8 @@ def with_objective(region: str, text: str, done: bool | None) -> str:
 
     Text that is not an objective's own may be part of exactly one, or hold exactly one, in whole words.
     """
-    wanted = f" {name_key(text)} "
-    lines = [(match, f" {name_key(match[2])} ") for match in _OBJECTIVE.finditer(region)]
+    wanted = f" {step_key(text)} "
+    lines = [(match, f" {step_key(match[2])} ") for match in _OBJECTIVE.finditer(region)]
     found = [match for match, key in lines if key == wanted][:1]
     if not found and done is not None:
         found = [match for match, key in lines if key in wanted or wanted in key]
@@ -75,5 +88,5 @@ def with_objective(region: str, text: str, done: bool | None) -> str:
 def without_objective(region: str, text: str) -> str:
     lines = region.split("\n")
     return "\n".join(
-        line for line in lines if not any(name_key(step.text) == name_key(text) for step in objectives(line))
+        line for line in lines if not any(step_key(step.text) == step_key(text) for step in objectives(line))
     )

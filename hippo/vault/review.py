@@ -1,6 +1,7 @@
 """The review: what the last sleep did, and what needs the human."""
 
 from contextlib import suppress
+from typing import NamedTuple
 
 from hippo.errors import Invalid
 from hippo.vault.credentials import masked
@@ -10,12 +11,17 @@ from hippo.vault.markdown import inline
 MOST_LINES = 50  # in one section
 
 
-def write_review(generated: str, headline: str, sections: dict[str, list[str]], deferred: list[str]) -> bytes:
-    """An empty line stands for an item that is only counted."""
+class Section(NamedTuple):
+    lines: list[str]
+    more: int = 0  # items that are only counted
+
+
+def write_review(generated: str, headline: str, sections: dict[str, list[str] | Section], deferred: list[str]) -> bytes:
     body = f"# Review\n\n{inline(headline)}\n"
-    for title, lines in sections.items():
-        shown = list(filter(None, lines[:MOST_LINES]))
-        shown += [f"and {len(lines) - len(shown):,} more"] if len(lines) > len(shown) else []
+    for title, section in sections.items():
+        lines, more = section if isinstance(section, Section) else Section(section)
+        shown, more = lines[:MOST_LINES], more + len(lines[MOST_LINES:])
+        shown += [f"and {more:,} more"] if more else []
         body += f"\n## {title}\n\n" + "".join(f"- {inline(masked(line))}\n" for line in shown or ["(none)"])
     return new_document(present(type="review", generated=generated, deferred=deferred), body)
 

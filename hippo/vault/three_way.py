@@ -12,8 +12,8 @@ from hippo.vault.config import Config
 from hippo.vault.document import Document, decode, encode, parse_document
 from hippo.vault.fact import read_fact
 from hippo.vault.markdown import Body, cell
-from hippo.vault.names import field_name, name_key
-from hippo.vault.quest import objectives
+from hippo.vault.names import field_name
+from hippo.vault.quest import objectives, step_key
 from hippo.vault.yaml_edit import rewrite
 
 K = TypeVar("K", bound=Hashable)
@@ -174,7 +174,7 @@ def _item(key: str, item: Any) -> str:
 
 
 def _line(line: str) -> str:
-    return next((f"- [ ] {name_key(step.text)}" for step in objectives(line)), line)
+    return next((f"- [ ] {step_key(step.text)}" for step in objectives(line)), line)
 
 
 def _ticked(key: str, old: Any, mine: Any, other: Any) -> Any:

@@ -6,6 +6,7 @@ from datetime import UTC, date, datetime, timedelta, tzinfo
 from hippo.errors import Invalid
 
 _HOURS = {"minute": 1 / 60, "hour": 1, "day": 24, "week": 168, "month": 730, "year": 8766}
+_NEAR = {"now": "0 days ago", "today": "0 days ago", "yesterday": "1 day ago", "tomorrow": "in 1 day"}
 _INSTANT = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z")
 
 When = str | date
@@ -47,17 +48,23 @@ def parse_instant(text: str, zone: tzinfo) -> str:
         raise Invalid(f"cannot read {text[:40]!r} as a time; write it like 2026-04-11 or 2026-04-11T07:05Z") from None
 
 
+def parse_moment(when: When, zone: tzinfo) -> str:
+    """As `parse_instant`, or counted from now: `yesterday`, `3 days ago`, `in 3 days`."""
+    text = str(when).strip().lower()
+    text = _NEAR.get(text, text)
+    if match := re.fullmatch(rf"(\d{{1,4}}) *({'|'.join(_HOURS)})s? ago|in (\d{{1,3}}) *({'|'.join(_HOURS)})s?", text):
+        hours = -int(match[1]) * _HOURS[match[2]] if match[1] else int(match[3]) * _HOURS[match[4]]
+        return instant(datetime.now(UTC) + timedelta(hours=max(hours, -8766 * 1000)))
+    return parse_instant(str(when).strip(), zone)
+
+
 def parse_bound(when: When, zone: tzinfo, end: bool = False) -> str:
-    """One end of a period: a time, `yesterday`, `3 days ago` or `in 3 days`. As an `end`, a bare day counts in full."""
-    moment, text = datetime.now(zone), str(when).strip().lower()
-    if match := re.fullmatch(r"(\d{1,4}) *(minute|hour|day|week|month|year)s? ago", text):
-        return instant(moment - timedelta(hours=min(int(match[1]) * _HOURS[match[2]], 8766 * 1000)))
-    if match := re.fullmatch(r"in (\d{1,3}) *(minute|hour|day|week|month|year)s?", text):
-        return instant(moment + timedelta(hours=int(match[1]) * _HOURS[match[2]]))
-    if text in (days := ("yesterday", "today", "tomorrow")):
-        text = (moment + timedelta(days=days.index(text) - 1)).date().isoformat()
-    at = parse_instant(text.upper() if _INSTANT.fullmatch(text.upper()) else text, zone)
-    if end and ":" not in text and not text.isdecimal():
+    """One end of a period. A day starts at midnight, and as an `end` it counts in full."""
+    text = str(when).strip().lower()
+    at = parse_moment(when, zone)
+    if text in ("yesterday", "today", "tomorrow"):
+        at = parse_instant(local_day(at, zone), zone)
+    if end and not re.search(r":|^\d+$|ago$|^in |^now$", text):
         return instant(local(at, zone) + timedelta(days=1, milliseconds=-1))
     return at
 

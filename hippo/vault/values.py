@@ -25,6 +25,10 @@ _DATES = [
     (r"\b(1[3-9]|[23]\d)/(\d\d?)/(\d{4})\b", "dmy"),
     (r"\b(\d\d?)/(1[3-9]|[23]\d)/(\d{4})\b", "mdy"),
 ]
+_CODE = (
+    r"`|\w_\w|(?<!\S)(?:--?[A-Za-z]|\.\.?(?!\S)|[.~]*/[\w.]|\./)"
+    r"|^[\w./-]+\.(?!(?i:com|org|net)$)[A-Za-z]{2,4}$"  # a file's name
+)
 _CLOCK = r"(?<![\d:.])(\d\d?)(?:(?:[:.](\d\d))? ?([ap])\.?m\b\.?|:(\d\d)\b)"
 
 
@@ -32,8 +36,15 @@ def shown(value: Value) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
-def same_value(one: Value, other: Value) -> bool:
-    return shown(one) == shown(other) or canonical(shown(one)) == canonical(shown(other))
+def same_value(one: Value, other: Value, exact: bool = False) -> bool:
+    if exact or shown(one) == shown(other):
+        return shown(one).split() == shown(other).split()
+    return canonical(shown(one)) == canonical(shown(other))
+
+
+def is_code(value: Value) -> bool:
+    """A command, a path or a name in a program, in which letter case and a last dot count."""
+    return bool(re.search(_CODE, shown(value)))
 
 
 @lru_cache(maxsize=65536)
@@ -75,3 +86,19 @@ def _amount(match: re.Match[str]) -> str:
         number = number.rstrip("0").rstrip(".")
     units = [_CURRENCIES.get(unit, "%" if unit == "percent" else unit) for unit in (before, after) if unit]
     return " ".join([number, *dict.fromkeys(units)])
+
+
+def day_in(value: str, said: str) -> str | None:
+    """The day that a value names. With no year, it is in the one it was `said` in, or the next if that is nearer."""
+    if not re.search(r"\d{4}|(?i:jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)", value := value[:60]):
+        return None
+    if match := re.search(r"(?<!as of )\b\d{4}-\d\d-\d\d", plain := canonical(value)):
+        return match[0]
+    if (
+        said
+        and (match := re.search(rf"\b{DAY} (?:of )?{MONTH}|{MONTH} {DAY}\b", fold(value)))
+        and "(as of" not in plain
+    ):
+        day = f"{month_number(match[2] or match[3]):02}-{int(match[1] or match[4]):02}"
+        return f"{int(said[:4]) + (int(day[:2]) <= int(said[5:7]) - 6)}-{day}"
+    return None

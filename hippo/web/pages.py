@@ -83,7 +83,11 @@ async def failure(request: Request, error: Exception) -> Response:
     status, message = next((code for kind, code in _STATUSES.items() if isinstance(error, kind)), 400), str(error)
     headers = None
     if isinstance(error, HTTPException):
-        status, message, headers = error.status_code, error.detail, error.headers
+        status, message, headers = (
+            error.status_code,
+            error.detail + "; /docs lists the calls" * (error.status_code == 404),
+            error.headers,
+        )
     elif isinstance(error, RequestValidationError):  # which would quote the input, and that may be a secret
         issues = (
             f"`{'.'.join(map(str, issue['loc'][1:4])) or 'body'}`: {issue['msg']}" for issue in error.errors()[:3]

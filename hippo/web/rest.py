@@ -1,6 +1,6 @@
 """The REST API. A memory here is an episode."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import orjson
 from fastapi import APIRouter, Depends, Query, Request, Response, Security
@@ -10,6 +10,8 @@ from pydantic import AliasChoices, BaseModel, ConfigDict, Field
 from hippo.memory import Memory
 from hippo.memory.ask import Answer
 from hippo.memory.episodes import MOST, Said
+from hippo.memory.get import Entity
+from hippo.memory.marking import Marked
 from hippo.memory.tools import Fact
 from hippo.search.recall import Hit
 from hippo.web.site import caller_of
@@ -32,13 +34,17 @@ class Given(BaseModel):
 
 
 class NewMemory(Given):
-    content: str = Field(min_length=1, examples=["The rent is 900 EUR."])
+    content: str = Field(
+        min_length=1, examples=["The rent is 900 EUR."], validation_alias=AliasChoices("content", "text")
+    )
     tags: list[str] = []
     importance_score: float | None = Field(
         None, ge=0, le=10, validation_alias=AliasChoices("importance_score", "importance")
     )
     facts: list[Fact] = []
     kind: str = "fact"
+    about: list[str] = []
+    confidence: float | None = Field(None, ge=0, le=1)
     at: str | None = None
     expires: str | None = None
     ref: str | None = Field(None, description="Your own id for it. The same one again is stored once")
@@ -72,6 +78,7 @@ class Memories(BaseModel):
 class Search(Given):
     query: str
     top_k: int = Field(10, ge=1, le=100, validation_alias=AliasChoices("top_k", "limit"))
+    budget: int | None = Field(None, ge=1, description="Tokens in all the hits")
     types: list[str] = []
     kinds: list[str] = []
     tags: list[str] = []
@@ -88,6 +95,13 @@ class Hits(BaseModel):
 class Question(Given):
     question: str
     as_of: str | None = None
+    pool: Pool = None
+
+
+class Feedback(Given):
+    id: str = Field(description="An episode's id, or a note's name")
+    verdict: Literal["helpful", "wrong"]
+    field: str | None = None
     pool: Pool = None
 
 
@@ -153,6 +167,17 @@ def search(asked: Search, memory: Reader) -> Response:
 def ask(asked: Question, memory: Reader) -> Answer:
     """The current value and its sources. `text` is null if memory does not know."""
     return memory.ask(asked.question, as_of=asked.as_of, pool=asked.pool)
+
+
+@router.get("/notes/{entity:path}")
+def get(entity: str, memory: Reader, pool: str | None = None) -> Entity:
+    """One note, by name or alias."""
+    return memory.get(entity, pool=pool)
+
+
+@router.post("/feedback")
+def feedback(given: Feedback, memory: Writer) -> Marked:
+    return memory.feedback(**given.model_dump())
 
 
 @router.post("/admin/consolidate")
