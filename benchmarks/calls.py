@@ -27,26 +27,35 @@ def peak(pid):
 
 
 def load(file, size, notes):
-    data.write_lines(file, rows := list(data.episodes(size, notes, seed=3)))
+    data.write_lines(file, [*(rows := list(data.episodes(size, notes, seed=3))), *data.affairs(max(2, size // 500))])
     return questions(rows, notes, 100)
 
 
 def library(vault, asked, names):
     with Memory(vault, agent="scout") as memory:
         calls = {"recall": asked, "ask": asked, "get": names, "neighbors": names, "before": asked, "remember": asked}
+        calls |= {"after": asked[:20]}
         yield from ((name, p50(getattr(memory, name), given)) for name, given in calls.items())
+        yield "feedback", p50(lambda name: memory.feedback(name, "helpful"), names[:2] * RUNS)
         yield "peak", peak("self")
 
 
 def mcp(vault, asked, names):
-    def call(tool, key, value):
-        text, failed = client.call(tool, {key: value} if key else {})
-        assert not failed, text
-
     with Stdio([HIPPO, "-v", vault, "serve", "--agent", "scout"]) as client:
-        calls = [("recall", "query", asked), ("ask_canon", "question", asked), ("get", "entity", names)]
-        for tool, key, given in [*calls, ("briefing", None, range(RUNS)), ("remember", "text", asked[::-1])]:
-            yield tool, p50(lambda value, tool=tool, key=key: call(tool, key, value), given)
+
+        def call(tool, key, **more):
+            def made(value):
+                text, failed = client.call(tool, ({key: value} if key else {}) | more)
+                assert not failed, text
+
+            return made
+
+        yield "recall", p50(call("recall", "query"), asked)
+        yield "ask_canon", p50(call("ask_canon", "question"), asked)
+        yield from ((tool, p50(call(tool, "entity"), names)) for tool in ("get", "neighbors"))
+        yield from ((tool, p50(call(tool, None), range(RUNS))) for tool in ("briefing", "onboard"))
+        yield "remember", p50(call("remember", "text"), asked[::-1])
+        yield "update_quest", p50(call("update_quest", "add", quest="Plan 0"), [[name] for name in names[:RUNS]])
         yield "peak", peak(client.process.pid)
 
 
@@ -95,6 +104,7 @@ def http(vault, asked, names):
         yield "search", median(rest for rest, _ in pairs)
         yield "search, less the library's in turn with it", median(rest - own for rest, own in pairs)
         yield "ask", p50(post("ask", "question"), asked)
+        yield "notes", p50(get, [f"/api/v1/notes/{name}" for name in names])
         yield "graph/neighbors", p50(get, [f"/api/v1/graph/neighbors/{name}" for name in names])
         yield "graph/tags", p50(get, ["/api/v1/graph/tags"] * RUNS)
         yield "GET memories", p50(get, ["/api/v1/memories"] * RUNS)

@@ -39,6 +39,16 @@ def episodes(count, entities, seed=1, per_day=40):
             yield row | {"text": f"{chatter} {name}'s {field} is {value}." if style == 1 else f"Met {name}. {chatter}"}
 
 
+def affairs(count):
+    """That many quests, and as many disputes."""
+    for n, name in enumerate(names(count)):
+        steps = {"objective": f"Call {name}", "deadline": f"2030-01-{n % 28 + 1:02}", "owner": "scout"}
+        facts = [{"entity": f"Plan {n}", "type": "quest", "field": key, "value": step} for key, step in steps.items()]
+        yield {"text": f"Plan {n} is on.", "facts": facts}
+        for agent in AGENTS[:2]:
+            yield {"text": f"{name} votes {agent}.", "agent": agent, "facts": [(name, "vote", agent)]}
+
+
 def write_lines(path, rows):
     path.write_text("".join(json.dumps(row) + "\n" for row in rows))
     return path

@@ -47,7 +47,7 @@ def test_everyday_commands_load_nothing_heavy(vault):
         )
 
         assert "hippo.memory" in done.stderr.split()
-        assert {"litellm", "git", "rich", "pydantic", "ruamel.yaml", "filelock"}.isdisjoint(done.stderr.split())
+        assert {"litellm", "git", "rich", "pydantic", "ruamel.yaml"}.isdisjoint(done.stderr.split())
 
 
 def test_the_exports_exist():

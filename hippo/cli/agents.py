@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from hippo.cli.app import app, done, memory, say, say_json, show, warn
+from hippo.cli.app import app, done, memory, say, say_json, show, wants_json, warn
 from hippo.errors import HippoError
 
 
@@ -78,7 +78,8 @@ def create(agent: str, scopes: str) -> None:
 
     secret, grant = Tokens(memory()).create(agent, tuple(dict.fromkeys(scopes.lower().replace(",", " ").split())))
     show({"token": secret} | vars(grant), secret)
-    say(f"✓ Token {grant.id} for {grant.agent}. Send it as `Authorization: Bearer …`. It is not kept.", err=True)
+    if not wants_json():
+        say(f"✓ Token {grant.id} for {grant.agent}. Send it as `Authorization: Bearer …`. It is not kept.", err=True)
 
 
 @token.command("list")

@@ -28,18 +28,18 @@ class Redactor:
     """A distinctive value goes wherever it stands. One like `1234` goes only from what is about its own note."""
 
     def __init__(self, secrets: Iterable[Secret]) -> None:
-        self.secrets = {secret: squeezed(secret.value) for secret in secrets}
+        self.secrets = {secret: squeezed(secret.value.encode()) for secret in secrets}
 
     def within(self, data: bytes | str | None) -> list[Secret]:
         """Those that stand in a file, even where a callout or JSON has broken them over lines."""
-        text = data.decode(errors="replace") if isinstance(data, bytes) else data or ""
+        data = data.encode(errors="replace") if isinstance(data, str) else data or b""
+        forms = [data, data.replace(b"\\n", b"\n")] if b"\\" in data else [data]
+        bare = [squeezed(form) for form in forms if self.secrets]
+        if not (likely := [secret for secret, mark in self.secrets.items() if any(mark in form for form in bare)]):
+            return []
+        text = data.decode(errors="replace")
         text = re.sub(r"\n> ?|\\n", "\n", text) + "\n" + text
-        bare = squeezed(text) if self.secrets else ""
-        return [
-            secret
-            for secret, mark in self.secrets.items()
-            if mark and mark in bare and spellings([secret.value]).search(text)
-        ]
+        return [secret for secret in likely if spellings([secret.value]).search(text)]
 
     def about(self, *slugs: str) -> Hide:
         concerned = set(map(fold, slugs))

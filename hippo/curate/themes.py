@@ -1,7 +1,7 @@
 """Finding what episodes keep coming back to. Those about different subjects are never put together."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from itertools import pairwise, takewhile
 from typing import NamedTuple
@@ -46,15 +46,21 @@ class _Topic(NamedTuple):
     subject: frozenset[str]
 
 
-def clusters(episodes: Sequence[Told], known: Collection[str]) -> Iterator[Cluster]:
-    """The largest first, and each episode in one at most. One episode is enough to extend a `known` key."""
+def clusters(episodes: Sequence[Told], fresh: Collection[str], known: Collection[str]) -> Iterator[Cluster]:
+    """Those that a `fresh` episode is in, the largest first, and each episode in one at most.
+
+    One episode is enough to extend a `known` key.
+    """
     tokens = {told.id: _TOKEN.findall(told.text[:MOST_CHARACTERS]) for told in episodes}
     plain = {token for found in tokens.values() for token in found if token.islower()}
-    groups, wordings = defaultdict[_Topic, list[Told]](list), dict[_Topic, _Wording]()
-    for told in episodes:
-        for topic, wording in dict(_topics(told, tokens[told.id], plain)).items():
-            groups[topic].append(told)
-            wordings.setdefault(topic, wording)
+    topics = {told.id: dict(_topics(told, tokens[told.id], plain)) for told in episodes if told.id in fresh}
+    groups = {topic: list[Told]() for own in topics.values() for topic in own}
+    wordings, wanted = dict[_Topic, _Wording](), {word for topic in groups for word in (*topic.terms, *topic.subject)}
+    for told in episodes if groups else ():
+        for topic, wording in (topics.get(told.id) or dict(_topics(told, tokens[told.id], plain, wanted))).items():
+            if topic in groups:
+                groups[topic].append(told)
+                wordings.setdefault(topic, wording)
     keys = {
         topic: mark_of((topic.terms, sorted(topic.subject))) for topic, group in groups.items() if known or group[2:]
     }
@@ -71,16 +77,25 @@ def clusters(episodes: Sequence[Told], known: Collection[str]) -> Iterator[Clust
             yield Cluster(keys[topic], titles[topic], group)
 
 
-def _topics(told: Told, tokens: list[str], plain: set[str]) -> Iterator[tuple[_Topic, _Wording]]:
-    """A topic's subject is each name and numbered thing in the episode, and the words that qualify the topic."""
+def _topics(
+    told: Told, tokens: list[str], plain: set[str], wanted: set[str] | None = None
+) -> Iterator[tuple[_Topic, _Wording]]:
+    """A topic's subject is each name and numbered thing in the episode, and the words that qualify the topic.
+
+    Those with a word that is not `wanted` may be left out.
+    """
     folded = [fold(token) for token in tokens]
     full = [token[:1].isalpha() and token not in _EMPTY for token in folded]
     names = dict.fromkeys(_names(tokens, folded, full, plain))
     named = frozenset(map(fold, names))
+    if wanted is not None and not named <= wanted:
+        return
     for tag in told.tags:
         yield _Topic("tag", tuple(terms(tag)), named), (names, tag.replace("-", " "))
     for start in (n for n, is_full in enumerate(full) if is_full):
         is_spaced = not is_unspaced(tokens[start][0])
+        if wanted is not None and is_spaced and not wanted.issuperset(terms(tokens[start])):
+            continue
         for size in (1, 2) if is_spaced else (3, 4):
             if (
                 len(span := full[start : start + size]) < size

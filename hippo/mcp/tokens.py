@@ -10,7 +10,7 @@ from pathlib import Path
 import orjson
 
 from hippo.errors import HippoError, Invalid
-from hippo.files import replace_file
+from hippo.files import locked, replace_file
 from hippo.memory import Memory
 from hippo.vault.times import now
 
@@ -56,11 +56,9 @@ class Tokens:
 
     @contextmanager
     def _editing(self) -> Iterator[dict[str, Grant]]:
-        from filelock import FileLock
-
         try:
             self.file.parent.mkdir(parents=True, exist_ok=True)
-            with FileLock(f"{self.file}.lock"):
+            with locked(f"{self.file}.lock", 30):
                 yield (grants := self._read())
                 replace_file(self.file, orjson.dumps(grants, option=orjson.OPT_INDENT_2))
         except OSError as error:

@@ -242,7 +242,7 @@ class Vault:
             raise Refused("; ".join(f"{path}: {rule}" for path, rule in violations[:3]))
 
     def save(self, change: Change) -> None:
-        """Check a change against the policy, write it, and bring the index up to it."""
+        """Check a change against the policy, write it, and index it. A caller that hides words purges the index."""
         from hippo.policy import grants_rights
         from hippo.vault.note import refuse_leak
 
@@ -251,7 +251,9 @@ class Vault:
             for path, edit in change.edits.items() if change.actor == HUMAN else ():
                 refuse_leak(self.config, path, edit.after)
             self.store.save(change, lambda path: grants_rights(self.config, path))
-            self.index.reread({path: UNSETTLED for path in change.edits if path.lower().endswith(".md")})
+            self.index.reread(
+                {path: UNSETTLED for path in change.edits if path.lower().endswith(".md")}, may_purge=False
+            )
             self.index.publish()
 
     def commit(self, change: Change) -> None:

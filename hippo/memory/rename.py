@@ -24,7 +24,7 @@ from hippo.vault.names import LINK, fold, free_name, link, name_key, slugify, un
 from hippo.vault.note import KEYS, Note, parse_note
 from hippo.vault.precedence import WHOLE_OPS
 from hippo.vault.quest import objectives, with_objective
-from hippo.vault.redaction import in_texts
+from hippo.vault.redaction import in_texts, plain
 from hippo.vault.values import same_value
 
 
@@ -130,11 +130,12 @@ class _Relabelling(Amendment):
     def finish(self) -> None:
         """The drafts are written under the old name first, so that one pass then relabels all."""
         self.desk.finish(self.change)
+        name = fold(plain(self.old.encode()))
         files = dict(self.shelf.files("chronicle", "note", "dispute"))
         files |= {path: edit.after for path, edit in self.change.edits.items() if edit.after and path.endswith(".md")}
         for path, data in files.items():
             before, after = self.change.edits.get(path, (data, data))
-            if after is None or fold(self.old) not in fold(data.decode(errors="replace")):
+            if after is None or name not in fold(plain(data)):
                 continue
             if self.config.locate(path).role == "chronicle":
                 after = amend_day(path, data, self.config.zone, self.entry, self.reading)

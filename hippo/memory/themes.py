@@ -33,8 +33,8 @@ class Themes:
         self.shelf, self.index, self.pool = shelf, shelf.index, shelf.pool
         self.strengths = Strengths.of(shelf.index, shelf.pool)
 
-    def grow(self, change: Change, summarise: Summarise | None) -> int:
-        """Gives how many are new."""
+    def grow(self, change: Change, run: str, summarise: Summarise | None) -> int:
+        """With what the episodes of a sleep have in common with each other, and with earlier ones. Counts the new."""
         latest = f"""{_TOLD} where episodes.pool = ? and not waiting and not has_claims and sort != '{CHATTER}'
             and not exists (select 1 from cites where target = episodes.id and source is null) and not {IS_FADED}
             order by episodes.at desc limit {WINDOW}"""
@@ -43,7 +43,8 @@ class Themes:
         loose = [told for told in loose if self.strengths.traces([told.id])[0].kind != CHATTER]
         paths = dict(self.index.rows("select key, path from themes where pool = ?", self.pool))
         grown, taken = list[tuple[Theme, list[Told]]](), set[str]()
-        for cluster in clusters(loose, paths):
+        fresh = set(self.index.column("select episode from readings where pool = ? and run = ?", self.pool, run))
+        for cluster in clusters(loose, fresh, paths):
             if cluster.key in paths:
                 theme = self._theme(paths[cluster.key])
                 grown.append((theme, self._cited([*theme.episodes, *(told.id for told in cluster.episodes)])))

@@ -27,7 +27,9 @@ class Upkeep:
             self._archive(faded)
         if has_news and self.vault.config.themes:
             with suppress(Conflict, Invalid):  # a theme was edited meanwhile; the next night takes it up
-                count = Themes(self.vault.shelf(self.pool)).grow(change := self.saver.change(), summarise)
+                count = Themes(self.vault.shelf(self.pool)).grow(
+                    change := self.saver.change(), self.saver.report.run, summarise
+                )
                 self.vault.save(change)
                 self.saver.report.themes += count
 

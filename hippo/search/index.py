@@ -186,7 +186,7 @@ class Index(Tables):
             self._watcher.close()
         self._watcher = None
 
-    def reread(self, stamps: dict[str, str], progress: Progress | None = None) -> None:
+    def reread(self, stamps: dict[str, str], progress: Progress | None = None, may_purge: bool = True) -> None:
         if not stamps:
             return
         from hippo.search.rows import Rows
@@ -202,7 +202,7 @@ class Index(Tables):
                     self.db.executemany(f"insert into {table} ({TABLES[table]}) values ({slots})", values)
                 if progress:
                     progress(min(start + 200, len(paths)), len(paths))
-        if lost and not self.db.in_transaction:
+        if lost and may_purge and not self.db.in_transaction:
             self.purge()
 
     def refresh_unless_busy(self, pools: Sequence[str] | None = None) -> bool:

@@ -2,11 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Self
 
 from hippo.errors import HippoError
+from hippo.files import locked
 from hippo.store.folder import Enter
 from hippo.store.git import Git
 from hippo.store.watch import Watcher
@@ -87,14 +88,11 @@ class Store(ABC):
 
     @contextmanager
     def lock(self, name: str, timeout: int, busy: str) -> Iterator[None]:
-        """The system frees such a lock when its process dies."""
-        from filelock import FileLock, Timeout
-
-        try:
-            lock = FileLock(self.made_state() / f"{name}.lock", timeout=timeout).acquire()
-        except Timeout:
-            raise Occupied(busy) from None
-        with lock:
+        with ExitStack() as stack:
+            try:
+                stack.enter_context(locked(self.made_state() / f"{name}.lock", timeout))
+            except TimeoutError:
+                raise Occupied(busy) from None
             yield
 
     def made_state(self) -> Path:

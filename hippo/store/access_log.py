@@ -3,15 +3,15 @@
 import hashlib
 import os
 import re
-import sys
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 import orjson
 
 from hippo.errors import Problem
+from hippo.files import locked
 from hippo.vault.times import now
 
 TRAILER = "Hippo-Log"
@@ -38,7 +38,9 @@ class AccessLog:
 
     def append(self, actor: str, interface: str, operation: str, ids: Iterable[str], failed: bool = False) -> None:
         ids = list(dict.fromkeys(ids))[:MOST_IDS]
-        with self._locked():
+        if not os.path.isdir(self._home):
+            self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with locked(f"{self._home}/lock", 30):
             months, at = self._months(), now()
             last = next(self._tail(months), None)
             entry = Entry(last.n + 1 if last else 1, at, actor, interface, operation, ids, failed, "")
@@ -126,25 +128,6 @@ class AccessLog:
             while end > 0:
                 line, end = data[(start := data.rfind(b"\n", 0, end)) + 1 : end], start
                 yield from filter(None, [_parse(line)])
-
-    @contextmanager
-    def _locked(self) -> Iterator[None]:
-        """Not by filelock, whose import would add a third to a short command's time."""
-        if not os.path.isdir(self._home):
-            self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        handle = os.open(f"{self._home}/lock", os.O_RDWR | os.O_CREAT, 0o600)
-        try:
-            if sys.platform == "win32":
-                import msvcrt
-
-                msvcrt.locking(handle, msvcrt.LK_LOCK, 1)
-            else:
-                import fcntl
-
-                fcntl.flock(handle, fcntl.LOCK_EX)
-            yield
-        finally:
-            os.close(handle)
 
 
 def _drop_torn_line(file: BinaryIO) -> None:

@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from hippo.errors import HippoError, Invalid, Linked
+from hippo.files import move
 from hippo.store.watch import is_plain
 
 MAX_FILE_BYTES = 256 * 2**20
@@ -100,7 +101,7 @@ class Folder:
         target = self._prefix + path
         with suppress(FileNotFoundError):
             os.chmod(staged, os.stat(target).st_mode)
-        os.replace(staged, target)
+        move(staged, target)
 
     def remove(self, path: str) -> None:
         with suppress(FileNotFoundError):

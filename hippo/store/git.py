@@ -26,6 +26,7 @@ _UNFINISHED = {
     "REVERT_HEAD": "revert",
 }
 _QUIET = {"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never", "GIT_EDITOR": "true", "GIT_OPTIONAL_LOCKS": "0"}
+_QUIET |= {"LC_ALL": "C", "LANGUAGE": "C"}  # some of its messages are read
 # git does not flush objects by default. Its housekeeping would go on in the background after hippo has exited.
 _OPTIONS = ["-c", "core.fsync=committed", "-c", "core.fsyncMethod=batch", "-c", "gc.autoDetach=false"]
 _NO_HOUSEKEEPING = ["-c", "gc.auto=0", "-c", "maintenance.auto=false"]
@@ -47,37 +48,39 @@ class Git:
         network: bool = False,
         or_failure: bool = False,
     ) -> str:
-        import tempfile
+        """Not through GitPython, whose import takes as long as twenty of these."""
+        import subprocess
 
         from hippo.vault.credentials import masked
 
         if not self.installed:
             raise HippoError("git is not installed; install it, or use `hippo sleep --no-git`")
-        import git
-
-        timeout = NETWORK_TIMEOUT if network and os.name != "nt" else None
+        os.environ["NoDefaultCurrentDirectoryInExePath"] = "1"  # noqa: SIM112  # or Windows runs the working folder's git
         for pause in (0.1, 0.3, 1, 0):  # an editor's git plugin may hold the index for a moment
-            with tempfile.TemporaryFile() as source:
-                source.write(stdin)
-                source.seek(0)
-                status, out, error = git.Git(self.root).execute(
+            try:
+                done = subprocess.run(
                     ["git", *_OPTIONS, *args],
-                    istream=source,
-                    env=_QUIET | (env or {}),
-                    with_extended_output=True,
-                    with_exceptions=False,
-                    kill_after_timeout=timeout,
+                    cwd=self.root,
+                    input=stdin,
+                    env=os.environ | _QUIET | (env or {}),
+                    capture_output=True,
+                    timeout=NETWORK_TIMEOUT if network else None,
                     start_new_session=network,  # with no terminal, ssh cannot ask
                 )
-            if not status or or_failure:
-                return str(out)
+            except subprocess.TimeoutExpired:
+                raise GitFailed(f"there was no answer in {NETWORK_TIMEOUT} s") from None
+            out, error = (
+                data.decode(errors="surrogateescape").removesuffix("\n") for data in (done.stdout, done.stderr)
+            )
+            if not done.returncode or or_failure:
+                return out
             if "index.lock" not in error:
                 break
             time.sleep(pause)
         reason = "\n".join(line for line in f"{out}\n{error}".splitlines() if line and not line.startswith("hint:"))
         raise GitFailed(
             masked(re.sub(r"(?<=://)[^/\s]*@|(?<=\?)[^\s']*=[^\s']*", "***", reason))
-            or f"git exited with {status} and gave no reason"
+            or f"git exited with {done.returncode} and gave no reason"
         )
 
     def ask(self, *args: str) -> str:

@@ -1,7 +1,8 @@
 """Reading a vault's git history."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import NamedTuple
+from functools import cached_property
+from typing import Any, NamedTuple
 
 from hippo.errors import HippoError
 from hippo.store.git import Git, GitFailed
@@ -31,16 +32,22 @@ class FileChange(NamedTuple):
 
 class History:
     def __init__(self, git: Git) -> None:
-        import git as gitpython
-
-        self.git, self._objects = git, gitpython.Git(git.root)
-        self._objects.update_environment(GIT_NO_REPLACE_OBJECTS="1")
+        self.git = git
 
     def __enter__(self) -> "History":
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._objects.clear_cache()
+        if "_objects" in vars(self):
+            self._objects.clear_cache()
+
+    @cached_property
+    def _objects(self) -> Any:
+        """One git process that serves blob after blob."""
+        import git as gitpython
+
+        (objects := gitpython.Git(self.git.root)).update_environment(GIT_NO_REPLACE_OBJECTS="1")
+        return objects
 
     def blob(self, name: str) -> bytes | None:
         """By id, or as `commit:path`."""
@@ -48,7 +55,7 @@ class History:
             _, kind, _, data = self._objects.get_object_data(name)
         except ValueError:
             return None
-        return data if kind in ("blob", b"blob") else None
+        return bytes(data) if kind in ("blob", b"blob") else None
 
     def commits(self, revisions: str) -> list[Commit]:
         """Parents first."""

@@ -11,7 +11,6 @@ LINK = re.compile(r"\[\[([^\[\]\n]+)\]\]")
 
 # Accents and vowel points go. The marks of other scripts stay, since they tell words apart (バス, パス).
 _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05bd\u05c1\u05c2\u0610-\u061a\u064b-\u065f\u200b-\u200f\ufe0f\ufeff]")
-_MARK = r"(?:[^\w\s\x00-\u02ff]|[\uff9e\uff9f])"
 _APOSTROPHES = re.compile("['’ʼ]")
 _ASCII_WORD = re.compile("[a-z0-9]+")
 _ASCII_NAME_WORD = re.compile("[a-z0-9]+(?:[+#]+(?![a-z0-9]))?")
@@ -24,7 +23,8 @@ def fold(text: str) -> str:
     if text.isascii():
         return text.lower()
     if len(text) > 1000:  # sorting a pile of combining marks takes quadratic time, and no script piles up thirty
-        text = re.sub(rf"({_MARK}{{30}}){_MARK}+", r"\1", text)
+        text = text.replace("\uff9e", "\u3099").replace("\uff9f", "\u309a")
+        text = re.sub(r"([^\0-\u02ff\w\s][^\0-\u02ff\w\s]{29})[^\0-\u02ff\w\s]+", r"\1", text)
     bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text.replace("ı", "i")))
     return unicodedata.normalize("NFC", bare).lower()
 

@@ -9,16 +9,21 @@ from hippo.vault.credentials import REDACTED, credentials
 from hippo.vault.values import canonical
 
 _GAP = r"[\s\-‐‑‒–—−_\\]"
-_DASHES = "-‐‑‒–—−_\\"
+_SIGNS = re.compile("[·↳✓⚠—]+")
+_LOW, _HIGH = bytes(range(128)), bytes(range(128, 256))
 _NOT_TEXT = ("at", "by", "src", "seen_by", "status", "type", "field", "rel")
 
 
-def squeezed(text: str) -> str:
+def plain(data: bytes) -> str:
+    """Without the signs that hippo writes, most files are ASCII, and so ten times as quick to look through."""
+    is_ascii = not _SIGNS.sub("", data.translate(None, _LOW).decode(errors="replace"))
+    return data.translate(None, _HIGH).decode() if is_ascii else _SIGNS.sub("", data.decode(errors="replace"))
+
+
+def squeezed(data: bytes) -> str:
     """For a quick first look: where a value stands in a text, so does the one squeezed in the other."""
-    bare = "".join(text.casefold().split())
-    for dash in _DASHES:  # ten times as fast as `translate`, where a text is not ASCII
-        bare = bare.replace(dash, "")
-    return bare
+    bare = plain(data.translate(None, b" \t\n\r\v\f\x1c\x1d\x1e\x1f-_\\>"))
+    return bare.lower() if bare.isascii() else re.sub(_GAP, "", bare.casefold())
 
 
 def spellings(values: Iterable[str]) -> re.Pattern[str]:
