@@ -1,4 +1,4 @@
-# Two servers, one git remote and one index. See docs/servers.md.
+# Two servers, one git remote and one index. See docs/github.md.
 name: hippo
 
 x-server: &server

@@ -1,6 +1,8 @@
 import os
 import shutil
+import sys
 from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -11,7 +13,7 @@ from tests import emulator, web
 from tests.github_server import TOKEN, GitHubServer
 from tests.mcp_client import Stdio
 from tests.model_server import ModelServer
-from tests.vaults import HIPPO, OnGitHub, Vault
+from tests.vaults import HIPPO, OnGitHub, Vault, program
 
 settings.register_profile(
     "quick", derandomize=True, deadline=None, database=None, max_examples=150, suppress_health_check=list(HealthCheck)
@@ -127,3 +129,15 @@ def model(monkeypatch):
     monkeypatch.setenv("HIPPO_LLM_BASE_URL", server.url)
     yield server
     server.close()
+
+
+@pytest.fixture
+def programs(home, monkeypatch):
+    """Stand-ins that come first on the path, so that no real scheduler or installer is reached."""
+    (folder := home / "bin").mkdir()
+    listing = '[ -f "$HOME/table" ] || { echo "no crontab for ada" >&2; exit 1; }; cat "$HOME/table"'
+    program(folder, "crontab", f'if [ "$1" = -l ]; then {listing}; else cat > "$HOME/table"; fi')
+    for name in ("systemctl", "launchctl", "pip"):
+        program(folder, name, f'echo {name} "$@" >> "$HOME/calls"')
+    monkeypatch.setenv("PATH", os.pathsep.join([str(folder), str(Path(sys.executable).parent), os.environ["PATH"]]))
+    return folder

@@ -1,9 +1,11 @@
-"""Writes docs/reference.md from the commands' own help: python -m tests.reference"""
+"""Writes the commands' own help into docs/reference.md: python -m tests.reference"""
 
 import click
 
 from hippo.cli import app
 from tests.vaults import ROOT
+
+FILE = ROOT / "docs/reference.md"
 
 
 def sections(command, name, parent=None):
@@ -14,9 +16,14 @@ def sections(command, name, parent=None):
             yield from sections(child, name, context)
 
 
+def written():
+    """The part above the commands."""
+    return FILE.read_text(encoding="utf-8").partition("\n## hippo\n")[0]
+
+
 def reference():
-    return "\n".join(["# Command reference\n\nGenerated from each command's `--help`.\n", *sections(app, "hippo")])
+    return "\n".join([written(), *sections(app, "hippo")])
 
 
 if __name__ == "__main__":
-    (ROOT / "docs/reference.md").write_text(reference(), encoding="utf-8")
+    FILE.write_text(reference(), encoding="utf-8")

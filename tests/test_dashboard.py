@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+from contextlib import closing
 
 import httpx
 import pytest
@@ -12,8 +13,10 @@ from hippo import Memory
 from hippo.web.pages import PAGES
 from hippo.web.served import Served
 from hippo.web.zero import STEPS
+from tests.github_server import TOKEN
 from tests.model_server import Reply
 from tests.test_model_curator import last_word
+from tests.test_semantic import EmbeddingServer
 from tests.vaults import HIPPO, Vault, git, hippo
 
 ALL = ["", *PAGES, "audit?check=1", "search?q=rent%3F"]
@@ -49,10 +52,9 @@ def press(page, name, then):
     expect(page.locator(".notice")).to_contain_text(then, timeout=30_000)
 
 
-def test_session_zero_from_nothing_to_a_first_sleep(page, start, home, model, monkeypatch):
+def test_session_zero_from_nothing_to_a_first_sleep(page, start, home, model, programs, monkeypatch):
     for name in ("PROVIDER", "MODEL", "BASE_URL"):
         monkeypatch.delenv(f"HIPPO_LLM_{name}")
-    monkeypatch.setattr("hippo.connect.schedule.Job.show", lambda job: None)  # which would read the real crontab
     model.claims = last_word
     git(home, "init", "-q", "--bare", "-b", "main", "backup.git")
     (home / ".cursor").mkdir()
@@ -75,8 +77,8 @@ def test_session_zero_from_nothing_to_a_first_sleep(page, start, home, model, mo
     for box in page.get_by_role("checkbox").all():
         box.set_checked(box.get_attribute("value") == "cursor")
     press(page, "Connect them", "Restart Cursor")
-    for _ in ("schedule", "meaning"):
-        page.get_by_role("link", name="Skip", exact=True).click()
+    press(page, "Schedule it", "each day at 03:30")
+    page.get_by_role("link", name="Skip", exact=True).click()
     page.get_by_label("Remember something").fill("Flat rent €900")
     press(page, "Remember", "Remembered")
     press(page, "Sleep now", "Filed 1 episode")
@@ -86,6 +88,32 @@ def test_session_zero_from_nothing_to_a_first_sleep(page, start, home, model, mo
     assert "Flat" in git(home / "backup.git", "grep", "-h", "Flat", "main")
     assert "hippo" in (home / ".cursor/mcp.json").read_text()
     assert (home / ".config/hippocampus/env").stat().st_mode & 0o777 == 0o600
+
+
+def test_session_zero_opens_a_vault_on_github_or_another_server(start, app, vault, github, monkeypatch):
+    vault.tell("scout", "Flat", "rent", "900 EUR")
+    vault("sleep")
+    monkeypatch.delenv("HIPPO_GITHUB_TOKEN")
+    forms = {"mcp": {"url": app.url, "token": vault.token("scout")}, "github": {"repo": "ada/vault", "token": TOKEN}}
+
+    for step, form in forms.items():
+        human = start().human()
+        assert "Not done" in human.post(f"/setup/{step}", data=form | {"token": "wrong"}).text
+        assert "Not done" not in human.post(f"/setup/{step}", data=form).text
+        assert "900 EUR" in human.get("/records/flat").text
+    assert hippo("ask", "What is the rent?").out.startswith("900 EUR")
+
+
+def test_session_zero_saves_an_embedding_model_once_it_has_answered(app, monkeypatch):
+    with closing(EmbeddingServer()) as server:
+        monkeypatch.setenv("HIPPO_EMBED_BASE_URL", server.url)
+        app.site.open()
+        human, server.is_up = app.human(), False
+        assert "Not done" in human.post("/setup/meaning", data={"provider": "ollama", "model": "8-0"}).text
+        hippo("config", "get", "embed.model", code=1)
+        server.is_up = True
+        assert "by meaning too" in human.post("/setup/meaning", data={"provider": "ollama", "model": "8-0"}).text
+        assert hippo("config", "get", "embed.model").out == "8-0\n"
 
 
 def test_a_model_is_looked_for_and_a_failing_one_is_not_saved(app, model, monkeypatch, home):

@@ -5,7 +5,6 @@ import os
 import plistlib
 import shutil
 import subprocess
-import sys
 import time
 from pathlib import Path
 
@@ -14,27 +13,10 @@ from ruamel.yaml import YAML
 
 from tests.mcp_client import Direct
 from tests.model_server import Reply
-from tests.vaults import ROOT, git
+from tests.vaults import ROOT, git, program
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="needs a POSIX shell")
 WORKFLOWS = ROOT / "vault_template/.github/workflows"
-
-
-def program(folder, name, script):
-    (folder / name).write_text(f"#!/bin/sh\n{script}\n")
-    (folder / name).chmod(0o755)
-
-
-@pytest.fixture
-def programs(home, monkeypatch):
-    """Stand-ins that come first on the path, so that no real scheduler or installer is reached."""
-    (folder := home / "bin").mkdir()
-    listing = '[ -f "$HOME/table" ] || { echo "no crontab for ada" >&2; exit 1; }; cat "$HOME/table"'
-    program(folder, "crontab", f'if [ "$1" = -l ]; then {listing}; else cat > "$HOME/table"; fi')
-    for name in ("systemctl", "launchctl", "pip"):
-        program(folder, name, f'echo {name} "$@" >> "$HOME/calls"')
-    monkeypatch.setenv("PATH", os.pathsep.join([str(folder), str(Path(sys.executable).parent), os.environ["PATH"]]))
-    return folder
 
 
 def run_workflow(name, clone, source="git+https://example.org/hippo@1234abc", **env):

@@ -163,3 +163,8 @@ class OnGitHub(Vault):
 
     def __call__(self, *args, code=0, stdin=""):
         return hippo("--github", self.name, *args, code=code, stdin=stdin)
+
+
+def program(folder, name, script):
+    (folder / name).write_text(f"#!/bin/sh\n{script}\n")
+    (folder / name).chmod(0o755)

@@ -17,7 +17,7 @@ from hippo.connect.setup import command
 from hippo.errors import HippoError, Invalid
 from hippo.files import replace_file
 from hippo.memory import Memory
-from hippo.memory.rest import note_schedule
+from hippo.memory.overdue import note_schedule
 
 
 @dataclass(frozen=True)

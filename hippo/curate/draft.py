@@ -8,9 +8,10 @@ from typing import Any
 from hippo.curate.hand_edits import HandEdits
 from hippo.vault.chronicle import Claim, Logged
 from hippo.vault.config import Config
+from hippo.vault.credentials import masked
 from hippo.vault.dispute import Dispute
 from hippo.vault.document import as_mappings, present
-from hippo.vault.fact import Fact, own_keys
+from hippo.vault.fact import MASK, Fact, own_keys
 from hippo.vault.names import field_name, link
 from hippo.vault.note import DERIVED, KEYS, Note, Relation, derived_regions, read_relation, split_tags
 from hippo.vault.precedence import FACT_OPS, Standing, standing_at
@@ -178,6 +179,23 @@ class Draft:
             typed.get(relation) or present(**relation._asdict() | {"target": link(relation.target)})
             for relation in self.relations.values()
         ]
+
+
+def described(draft: Draft, field: str, fact: Fact) -> dict[str, Any]:
+    """A fact with its source. A secret's value is never part of it."""
+    config, basis = draft.config, draft.standings[field].basis if field in draft.standings else None
+    hidden = fact.is_secret or field in draft.note.exposed(config)
+    rivals = draft.standings[field].rivals if field in draft.standings and not hidden else []
+    return present(
+        field=field,
+        value=MASK if hidden else masked(fact.text),
+        status=fact.status,
+        by=fact.by or config.human,
+        at=fact.at,
+        src=fact.src,
+        quote=basis.claim.quote if basis and not hidden else None,
+        sides=[{"value": masked(side.text), "by": side.by or config.human} for side in rivals[-10:]],
+    )
 
 
 def _order(logged: Logged) -> str:

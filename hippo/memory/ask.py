@@ -5,17 +5,17 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
+from hippo.answer.outright import named_outright
+from hippo.answer.paraphrase import Paraphrase
+from hippo.answer.question import Question
+from hippo.answer.quoting import Quote, Quoting
+from hippo.answer.statements import Statement, Statements
 from hippo.curate.days import dated
 from hippo.curate.filing import file_episode
 from hippo.curate.proposal import writers_verdict
 from hippo.curate.rules import rules_verdict
 from hippo.errors import Invalid
 from hippo.memory.access import Vault
-from hippo.memory.outright import named_outright
-from hippo.memory.paraphrase import Paraphrase
-from hippo.memory.question import Question
-from hippo.memory.quoting import Quote, Quoting
-from hippo.memory.statements import Statement, Statements
 from hippo.search.filter import Filter
 from hippo.search.rank import Ranking
 from hippo.search.strengths import Strengths

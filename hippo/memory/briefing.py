@@ -8,7 +8,7 @@ from typing import Any
 
 from hippo.errors import Invalid
 from hippo.memory.access import Vault
-from hippo.memory.rest import trouble
+from hippo.memory.overdue import trouble
 from hippo.search.shelf import Shelf
 from hippo.search.strengths import Strengths
 from hippo.vault.document import present

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from hippo.curate.draft import Draft
+from hippo.curate.draft import Draft, described
 from hippo.errors import HippoError, Missing
 from hippo.memory.access import Vault
 from hippo.search.filter import Filter
@@ -14,7 +14,7 @@ from hippo.vault.catalog import Card
 from hippo.vault.config import pool_name
 from hippo.vault.credentials import masked
 from hippo.vault.document import present
-from hippo.vault.fact import MASK, Fact
+from hippo.vault.fact import Fact
 from hippo.vault.names import fold, link, name_key, stem
 from hippo.vault.quest import objectives
 
@@ -97,23 +97,6 @@ def find_to_change(vault: Vault, name: str, pool: str | None) -> tuple[Shelf, Ca
     if shelf.pool != pool_name(pool):
         raise Missing(f"the pool {pool} has no note named {name!r}; leave out the pool if you mean the shared one")
     return shelf, card
-
-
-def described(draft: Draft, field: str, fact: Fact) -> dict[str, Any]:
-    """A fact with its source. A secret's value is never part of it."""
-    config, basis = draft.config, draft.standings[field].basis if field in draft.standings else None
-    hidden = fact.is_secret or field in draft.note.exposed(config)
-    rivals = draft.standings[field].rivals if field in draft.standings and not hidden else []
-    return present(
-        field=field,
-        value=MASK if hidden else masked(fact.text),
-        status=fact.status,
-        by=fact.by or config.human,
-        at=fact.at,
-        src=fact.src,
-        quote=basis.claim.quote if basis and not hidden else None,
-        sides=[{"value": masked(side.text), "by": side.by or config.human} for side in rivals[-10:]],
-    )
 
 
 def _history(draft: Draft, field: str, fact: Fact) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 from hippo.errors import BadAnswer, HippoError
 from hippo.memory import Memory
 from hippo.memory.access import Vault
-from hippo.memory.rest import last_sleep, trouble
+from hippo.memory.overdue import last_sleep, trouble
 from hippo.memory.status import problems
 from hippo.memory.sync import refuse_if_public
 from hippo.models import Model

@@ -9,8 +9,8 @@ import orjson
 from hippo.errors import Invalid
 from hippo.memory.access import Vault
 from hippo.memory.briefing import upcoming
+from hippo.memory.overdue import trouble
 from hippo.memory.pages import lately_marked
-from hippo.memory.rest import trouble
 from hippo.memory.twins import twins
 from hippo.search.shelf import Shelf
 from hippo.vault.chronicle import Claim

@@ -9,9 +9,9 @@ from hippo.memory.access import Vault
 from hippo.memory.digest import refresh_digests
 from hippo.memory.marking import Uses
 from hippo.memory.night import Night
+from hippo.memory.overdue import note_sleep
 from hippo.memory.pages import put_handbook
 from hippo.memory.report import Report
-from hippo.memory.rest import note_sleep
 from hippo.memory.saver import Saver
 from hippo.memory.status import problems
 from hippo.memory.sync import pull, push

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from hippo.errors import Problem
 from hippo.memory.access import Vault
-from hippo.memory.rest import last_sleep, trouble
+from hippo.memory.overdue import last_sleep, trouble
 from hippo.models import Model
 from hippo.search.index import Index
 from hippo.vault.config import CONFIG, SHARED

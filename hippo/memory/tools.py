@@ -104,8 +104,8 @@ class Tools:
         Write `text` so that it stands alone: one subject, full names, exact amounts and dates.
         Always pass `facts` for what it states, such as {entity: "Oak flat", field: "rent", value: "900 EUR", keywords:
         ["cost", "monthly"]}, or a relation {entity, rel, target}. Reuse the names and fields that recall shows; a new
-        value replaces the old. `add` adds to a field that holds several things, `remove` takes one out, and `type` is
-        for a new note.
+        value replaces the old. `add` adds to a field that holds several things, `remove` takes one out or ends a
+        relation, and `type` is for a new note.
         Set `secret` for a password, key or account number. `at` is when it happened, if not now. With `ref`, your own
         id for it, a retry is stored once. `importance` is 5 by default. `expires` is the last day that it holds."""
         stored = self.memory.remember(

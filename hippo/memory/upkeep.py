@@ -6,7 +6,7 @@ from contextlib import suppress
 from hippo.curate.desk import Desk
 from hippo.curate.fading import Fading
 from hippo.errors import Conflict, Invalid
-from hippo.memory.rest import is_new_day
+from hippo.memory.overdue import is_new_day
 from hippo.memory.saver import Saver
 from hippo.memory.themes import Summarise, Themes
 from hippo.search.strengths import Strengths

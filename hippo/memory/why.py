@@ -3,10 +3,10 @@
 from contextlib import ExitStack
 from typing import Any
 
-from hippo.curate.draft import Draft
+from hippo.curate.draft import Draft, described
 from hippo.errors import HippoError
 from hippo.memory.access import Vault
-from hippo.memory.get import described, find
+from hippo.memory.get import find
 from hippo.store.github import GitHubStore
 from hippo.store.history import History
 from hippo.vault.chronicle import Logged

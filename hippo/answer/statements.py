@@ -3,11 +3,10 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from hippo.answer.question import Question
 from hippo.curate.desk import Desk
-from hippo.curate.draft import Draft
+from hippo.curate.draft import Draft, described
 from hippo.errors import Invalid
-from hippo.memory.get import described
-from hippo.memory.question import Question
 from hippo.search.terms import key_terms
 from hippo.vault.document import present
 from hippo.vault.names import link, name_key, unlink

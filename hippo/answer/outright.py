@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from hippo.memory.question import Question
-from hippo.memory.statements import Statement
+from hippo.answer.question import Question
+from hippo.answer.statements import Statement
 from hippo.search.terms import key_terms
 
 # The words of a field that a kind of question stands for.

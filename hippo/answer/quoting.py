@@ -10,8 +10,8 @@ from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
+from hippo.answer.question import FITS, PRICE, Question
 from hippo.curate.evidence import contains, is_asserted, sentences
-from hippo.memory.question import FITS, PRICE, Question
 from hippo.search.corpus import Text
 from hippo.search.rank import Ranked, Ranking
 from hippo.search.terms import CAPITAL, NAME, indexed, key_terms

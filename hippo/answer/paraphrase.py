@@ -6,8 +6,8 @@ A sum of evidence decides. Its weights were fitted to model-labelled diaries tha
 import re
 from collections.abc import Iterable
 
-from hippo.memory.question import FITS, PRICE
-from hippo.memory.statements import Statement, Statements
+from hippo.answer.question import FITS, PRICE
+from hippo.answer.statements import Statement, Statements
 from hippo.search.rank import Ranking
 from hippo.search.terms import key_terms
 from hippo.vault.names import name_words
