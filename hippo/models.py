@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from hippo.errors import BadAnswer, HippoError, Invalid, ModelUnavailable
-from hippo.settings import SERVERS, Settings
+from hippo.settings import SERVERS, Settings, checked
 from hippo.vault.credentials import masked
 
 _LOCAL_MODEL = "qwen/qwen3.5-9b"
@@ -39,11 +39,9 @@ class Model:
         if self.provider in SERVERS and not self.url:
             raise Invalid(f"the provider {self.provider} needs HIPPO_LLM_BASE_URL, such as http://localhost:8000/v1")
         mode = settings.get("HIPPO_LLM_STRUCTURED") or ("native" if self.provider in _VENDOR_MODELS else "prompt")
-        if mode.lower() not in ("native", "prompt"):
-            raise Invalid(f"HIPPO_LLM_STRUCTURED is {mode!r}; set it to native or prompt")
-        self.native = mode.lower() == "native"
+        self.native = checked("HIPPO_LLM_STRUCTURED", mode).lower() == "native"
         self.timeout = settings.number("HIPPO_LLM_TIMEOUT_MS", 180_000) / 1000
-        self.max_tokens = settings.number("HIPPO_LLM_MAX_TOKENS", 8192)
+        self.max_tokens = int(settings.number("HIPPO_LLM_MAX_TOKENS", 8192))
         vendor_key = [] if self.provider in SERVERS else [f"{self.provider.upper()}_API_KEY"]
         self._key = settings.key_for("HIPPO_LLM_BASE_URL", "HIPPO_LLM_API_KEY", *vendor_key)
         self.usage = Usage()

@@ -2,12 +2,26 @@
 
 import copy
 import os
+import re
 from pathlib import Path
 
 from hippo.errors import Invalid
 
 # Servers that speak OpenAI's protocol, and where they listen.
 SERVERS = {"lmstudio": "http://localhost:1234/v1", "ollama": "http://localhost:11434/v1", "openai-compatible": None}
+_RULES = {  # by the end of a name
+    "_(API|BASE)_URL": (r"https?://\S+", "an address that starts with http:// or https://"),
+    "_TIMEOUT_MS|_MAX_TOKENS": (r"0*[1-9]\d*", "a whole number"),
+    "_STRUCTURED": (r"(?i)native|prompt", "native or prompt"),
+    "_MIN_SIMILARITY": (r"0?[.,]\d+|[01]|1[.,]0*", "a number from 0 to 1"),
+}
+
+
+def checked(name: str, value: str) -> str:
+    for ending, (pattern, wanted) in _RULES.items():
+        if re.search(f"(?:{ending})$", name) and not re.fullmatch(pattern, value.strip()):
+            raise Invalid(f"{name} must be {wanted}")
+    return value.strip()
 
 
 class Settings:
@@ -43,17 +57,8 @@ class Settings:
             (name for values in (self._shell, self._folder, self._values) for name in names if name in values), None
         )
 
-    def number(self, name: str, default: int) -> int:
-        text = self._values.get(name, str(default)).strip()
-        if not text.isdecimal() or int(text) < 1:
-            raise Invalid(f"{name} is {text!r}; set it to a whole number such as {default}")
-        return int(text)
-
-    def fraction(self, name: str, default: float) -> float:
-        text = self._values.get(name, str(default)).strip().replace(",", ".")
-        if not text.replace(".", "", 1).isdecimal() or float(text) > 1:
-            raise Invalid(f"{name} is {text!r}; set it to a number from 0 to 1, such as {default}")
-        return float(text)
+    def number(self, name: str, default: float) -> float:
+        return float(checked(name, self._values.get(name, str(default))).replace(",", "."))
 
     def key_for(self, url_name: str, *key_names: str) -> str | None:
         """The first key that is set.

@@ -3,7 +3,6 @@
 import json
 import re
 from contextlib import suppress
-from datetime import UTC
 
 import pytest
 from hypothesis import example, given, reject
@@ -75,8 +74,8 @@ LINES = [CALLOUT, record("episode", EPISODE), record("reading", READING), "> [!e
 def test_a_day_loses_no_word_in_reading_splitting_or_amending(text):
     text, words = numbered(text)
     data = text.encode()
-    amended = amend_day(DAY, data, UTC, lambda *entry: entry, lambda reading: None).decode()
-    read = remarks(data) + "".join(episode.text for episode in parse_day(DAY, data, UTC).episodes)
+    amended = amend_day(DAY, data, Config(), lambda *entry: entry, lambda reading: None).decode()
+    read = remarks(data) + "".join(episode.text for episode in parse_day(DAY, data, Config()).episodes)
 
     assert "".join(blocks(text).values()).split() == text.split()
     assert amended.split() == text.replace(record("reading", READING), "").split()

@@ -104,7 +104,7 @@ from hippo.vault import chronicle, episode, markdown, quest
 from hippo.vault.config import Config
 
 N = 400_000
-chronicle.parse_day("2026-01-01.md", b"> [!episode] x\n" * (N // 8), UTC)
+chronicle.parse_day("2026-01-01.md", b"> [!episode] x\n" * (N // 8), Config())
 chronicle.blocks("%% hippo:x y\n" * (N // 8))
 markdown.Body("hippo:\n" + "~" * N + "`")
 markdown.cell("\\" * N)

@@ -117,7 +117,7 @@ def test_episodes_pass_through_the_inbox_and_the_chronicle_word_for_word(said):
 
     assert [parse_episode("inbox/a/x.md", episode.write(), config, at) for episode in episodes] == episodes
     day = appended(None, path, [write_entry(episode, ["x"], UTC) for episode in episodes])
-    assert parse_day(path, day, UTC).episodes == episodes
+    assert parse_day(path, day, Config()).episodes == episodes
     assert day.count(b"%%") == 2 * len(episodes)
 
 

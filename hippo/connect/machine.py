@@ -7,7 +7,7 @@ from pathlib import Path
 
 from hippo.errors import Invalid
 from hippo.files import replace_file
-from hippo.settings import Settings
+from hippo.settings import Settings, checked
 from hippo.vault.credentials import masked
 from hippo.vault.document import decode, encode
 
@@ -19,14 +19,6 @@ SHORT_NAMES = [
     *(f"embed.{name}" for name in (*_SERVER, "min_similarity")),
 ]
 HIDDEN = "********"
-_RULES = {
-    "api_url": (r"https?://\S+", "an address such as https://HOST/api/v3"),
-    "base_url": (r"https?://\S+", "an address such as http://localhost:11434/v1"),
-    "timeout_ms": (r"[1-9]\d*", "a whole number"),
-    "max_tokens": (r"[1-9]\d*", "a whole number"),
-    "structured": (r"(?i)native|prompt", "native or prompt"),
-    "min_similarity": (r"0?[.,]\d+|[01]", "a number from 0 to 1"),
-}
 
 
 @dataclass(frozen=True)
@@ -52,9 +44,8 @@ def save(settings: Settings, name: str, value: str) -> Path:
     from dotenv.parser import parse_stream
 
     (name, key), file = _resolved(name), settings.config_dir / "env"
-    pattern, wanted = _RULES.get(name.rpartition(".")[2], (".+", "one line"))
-    if value and not re.fullmatch(pattern, value):
-        raise Invalid(f"{name} must be {wanted}")
+    if value and "\n" in checked(key, value):
+        raise Invalid(f"{name} must be one line")
     if value and name in ("vault", "age_identity_file", "token_file"):
         value = str(Path(value).expanduser().resolve())
     before = file.read_bytes() if file.exists() else b""

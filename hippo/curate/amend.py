@@ -12,7 +12,7 @@ from hippo.vault.document import as_texts
 from hippo.vault.episode import Episode
 from hippo.vault.fact import Fact
 from hippo.vault.markdown import Body
-from hippo.vault.names import fold, link, name_key, slugify
+from hippo.vault.names import name_key, slugify
 from hippo.vault.values import Value
 from hippo.vault.yaml_text import dump
 
@@ -50,14 +50,14 @@ class Amendment:
         def on_reading(reading: Reading) -> Reading | None:
             claims = [self._claim(Logged(claim, reading)) for claim in reading.claims]
             for old, new in zip(reading.claims, claims, strict=True):
-                for card in self.shelf.catalog.find(link(old.entity)) if old != new else ():
-                    self.desk.open(card.path)
+                if old != new:
+                    self.desk.open_all(old.entity)
                 self.dropped += [] if new else [Logged(old, reading)]
             stays = self.keeps(reading) and (reading.episode or any(claims))
             return reading._replace(tags=self.tags(reading), claims=tuple(filter(None, claims))) if stays else None
 
         for path, data in days:
-            self.change.put(path, data, amend_day(path, data, self.config.zone, self.entry, on_reading))
+            self.change.put(path, data, amend_day(path, data, self.config, self.entry, on_reading))
 
     def refold(self) -> None:
         """Bring each open note to what its amended claims come to. One that the log made, and left empty, goes."""
@@ -65,7 +65,7 @@ class Amendment:
         for draft in list(self.desk.drafts.values()):
             dropped = [logged.claim for logged in draft.amend(self._claim)]
             self._revert(draft, dropped)
-            for dispute in self.shelf.disputes("entity = ?", fold(draft.slug)):
+            for dispute in self.shelf.disputes_on(draft.slug):
                 self._dispute(draft, dispute)
             made += [(draft, claim) for claim in dropped if claim.op == "note"]
         for draft, making in made:
@@ -76,7 +76,7 @@ class Amendment:
         """Remove a note, with its disputes and its secrets."""
         del self.desk.drafts[draft.note.path]
         self.change.put(draft.note.path, draft.note.document.source, None)
-        for dispute in self.shelf.disputes("entity = ?", fold(draft.slug)):
+        for dispute in self.shelf.disputes_on(draft.slug):
             self.change.put(dispute.path, self.shelf.index.store.read(dispute.path), None)
         for name, fact in draft.note.facts.items():
             if fact.is_secret:

@@ -27,7 +27,7 @@ from hippo.vault.chronicle import (
 from hippo.vault.document import Document, present
 from hippo.vault.fact import Fact
 from hippo.vault.markdown import Body, inline
-from hippo.vault.names import free_name, name_key, slugify
+from hippo.vault.names import free_name, link, name_key, slugify
 from hippo.vault.note import Note, has_authority
 from hippo.vault.precedence import Standing
 from hippo.vault.times import after
@@ -79,6 +79,10 @@ class Desk:
     def open(self, path: str) -> Draft:
         """A note's draft, with the person's edits taken in."""
         return self.drafts.get(path) or self._draft(self.shelf.note(path))
+
+    def open_all(self, *slugs: str) -> list[Draft]:
+        """The drafts of those of these notes that exist."""
+        return [self.open(card.path) for slug in slugs for card in self.shelf.catalog.find(link(slug))]
 
     def create(self, title: str, note_type: str, tags: Iterable[str]) -> Draft:
         slug = free_name(slugify(title), self)

@@ -6,13 +6,11 @@ from hippo.curate.draft import Draft
 from hippo.search.shelf import Shelf
 from hippo.vault.change import Change
 from hippo.vault.dispute import Dispute, dispute_name
-from hippo.vault.names import fold, free_name
+from hippo.vault.names import free_name
 
 
 def put_disputes(draft: Draft, shelf: Shelf, taken: Container[str], now: str, change: Change) -> None:
-    known = (
-        {dispute.field: dispute for dispute in shelf.disputes("entity = ?", fold(draft.slug))} if draft.changed else {}
-    )
+    known = {dispute.field: dispute for dispute in shelf.disputes_on(draft.slug)} if draft.changed else {}
     for name in sorted(draft.changed):
         standing, old = draft.standings[name], known.get(name)
         fact, new = standing.fact, draft.disputes.get(name, old)

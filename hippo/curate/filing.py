@@ -59,7 +59,7 @@ def refile_episode(desk: Desk, path: str, episode: Episode, verdict: Verdict) ->
         return False
     filing = _Filing(desk, episode, verdict)
     order, entities = desk.shelf.last_reading(episode.id) or (f"{episode.at}#000000", [])
-    drafts = [desk.open(card.path) for slug in entities for card in desk.shelf.catalog.find(link(slug))]
+    drafts = desk.open_all(*entities)
     filing.earlier = [claim for draft in drafts for claim, reading in draft.log if reading.episode == episode.id]
     if verdict.curator == rules.NAME and len(verdict.proposals) <= sum(bool(claim.field) for claim in filing.earlier):
         return False

@@ -50,13 +50,13 @@ class Forgetting(Amendment):
                 self.entities.add(fold(self.desk.open(path).slug))
         for path, data in self.shelf.files("dispute"):
             if finder.within(data):
-                for card in self.shelf.catalog.find(link(self.shelf.load(path, parse_dispute).entity)):
-                    self.entities.add(fold(self.desk.open(card.path).slug))
+                drafts = self.desk.open_all(self.shelf.load(path, parse_dispute).entity)
+                self.entities.update(fold(draft.slug) for draft in drafts)
         days = dict(self.shelf.files("chronicle"))
         self.survey([logged for draft in self.desk.drafts.values() for logged in draft.noticed])
         for path, data in days.items():
             if finder.within(data):
-                readings = parse_day(path, data, self.config.zone).readings
+                readings = parse_day(path, data, self.config).readings
                 self.survey([Logged(claim, reading) for reading in readings for claim in reading.claims])
         finder = Redactor(map(Secret, [*needles, *self.names, *self.cut, *self.entities]))
         self.rewrite((path, data) for path, data in days.items() if finder.within(data))

@@ -88,7 +88,7 @@ def _distinctive(secrets: Iterable[Secret]) -> bool:
 def _day(path: str, data: bytes, change: Change, shelf: Shelf, keys: Keys, redactor: Redactor) -> bytes | None:
     """Each entry that loses words keeps them all in a sealed copy."""
     about: dict[str, list[str]] = {}
-    for reading in parse_day(path, data, shelf.config.zone).readings:
+    for reading in parse_day(path, data, shelf.config).readings:
         about.setdefault(reading.episode, []).extend(claim.entity for claim in reading.claims)
 
     def on_entry(episode: Episode, touched: list[str]) -> Entry:
@@ -108,7 +108,7 @@ def _day(path: str, data: bytes, change: Change, shelf: Shelf, keys: Keys, redac
         claims = tuple(on_claim(claim, in_quote) for claim in reading.claims)
         return reading._replace(tags=tuple(map(in_quote, reading.tags)), claims=claims)
 
-    return amend_day(path, data, shelf.config.zone, on_entry, on_reading)
+    return amend_day(path, data, shelf.config, on_entry, on_reading)
 
 
 def with_texts(episode: Episode, change: Hide) -> Episode:

@@ -6,7 +6,6 @@ from hippo.errors import Invalid
 from hippo.vault.credentials import credentials
 from hippo.vault.dispute import Dispute
 from hippo.vault.fact import SECRET, Fact
-from hippo.vault.names import link
 from hippo.vault.values import Value, same_value, shown
 
 
@@ -26,10 +25,10 @@ def decide(desk: Desk, draft: Draft, field: str, value: Value, dispute: Dispute 
 
 def apply_ruling(desk: Desk, dispute: Dispute) -> bool:
     """Apply the ruling written in a dispute, unless that was done before and it has not been changed since."""
-    cards = desk.shelf.catalog.find(link(dispute.entity))
-    if len(cards) != 1 or dispute.ruling is None:
+    drafts = desk.open_all(dispute.entity)
+    if len(drafts) != 1 or dispute.ruling is None:
         raise Invalid("its `entity` must link to exactly one note; mend the link")
-    draft = desk.open(cards[0].path)
+    (draft,) = drafts
     held = draft.facts.get(dispute.field)
     revised = held and draft.standings[dispute.field].rule == "ruled" and not same_value(held.value, dispute.ruling)
     if not (dispute.is_open or revised or (held and held.status == "disputed")):

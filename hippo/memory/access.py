@@ -162,7 +162,7 @@ class Vault:
         from hippo.embeddings import embedder
         from hippo.search.semantic import Vectors
 
-        return Vectors(self.index, embedder(self.settings), self.settings.fraction("HIPPO_EMBED_MIN_SIMILARITY", 0.35))
+        return Vectors(self.index, embedder(self.settings), self.settings.number("HIPPO_EMBED_MIN_SIMILARITY", 0.35))
 
     def meaning(self, question: str, only: "Filter") -> "Meaning | None":
         """With the model out of reach, keywords answer alone."""

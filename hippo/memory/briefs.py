@@ -64,7 +64,7 @@ def canon(vault: Vault, question: str, as_of: str | None, pool: str | None) -> R
         {"ref": link(stem(dispute.path)), "entity": link(stem(path)), "field": dispute.field}
         | {"claims": [f"{masked(side.text)} ({side.by or vault.config.human})" for side in dispute.claims]}
         for path in dict.fromkeys(path for _, _, path in best)
-        for dispute in vault.shelf(vault.config.locate(path).pool).disputes("open and entity = ?", fold(stem(path)))
+        for dispute in vault.shelf(vault.config.locate(path).pool).disputes_on(stem(path), only_open=True)
     ]
     return {
         "answer": answer.text,

@@ -43,7 +43,7 @@ def _set(
     shelf, card = find_to_change(vault, entity, pool)
     desk, name = vault.desk(shelf.pool), field_name(field)
     draft = desk.open(card.path)
-    disputes = shelf.disputes("entity = ? and open", fold(card.slug))
+    disputes = shelf.disputes_on(card.slug, only_open=True)
     dispute = next((dispute for dispute in disputes if dispute.field == name), None)
     if ruling and not dispute:
         others = f"its open ones are on {', '.join(d.field for d in disputes)}" if disputes else "use `hippo correct`"

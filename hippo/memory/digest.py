@@ -8,8 +8,6 @@ import re
 from itertools import chain, zip_longest
 from pathlib import Path
 
-import orjson
-
 from hippo.errors import Invalid
 from hippo.files import replace_file
 from hippo.memory.access import StrPath, Vault
@@ -100,28 +98,21 @@ def keep_digest(vault: Vault, file: StrPath, *, budget: int = 600, remove: bool 
     if not file.parent.is_dir() or file.suffix.lower() not in (".md", ".mdc") or file.is_relative_to(vault.store.root):
         raise Invalid(f"{file} must be a Markdown file in a project's folder, outside the vault, such as CLAUDE.md")
     _write(file, None if remove else digest(vault, budget=budget))
-    kept = {path: size for path, size in _kept(vault).items() if path != str(file)}
-    replace_file(
-        vault.store.made_state() / "digests.json", orjson.dumps(kept | ({} if remove else {str(file): budget}))
-    )
+    kept = {path: size for path, size in vault.store.noted("digests").items() if path != str(file)}
+    vault.store.note("digests", kept if remove else kept | {str(file): budget})
     return file
 
 
 def refresh_digests(vault: Vault) -> list[str]:
     """Gives any warnings. A file that has lost its region, as on another branch, is left alone."""
     warnings = []
-    for path, budget in _kept(vault).items() if vault.store.is_real else ():
+    for path, budget in vault.store.noted("digests").items() if vault.store.is_real else ():
         try:
             if Path(path).is_file():
                 _write(Path(path), digest(vault, budget=budget), may_add=False)
         except (OSError, Invalid) as error:
             warnings.append(f"a digest was not refreshed: {error}")
     return warnings
-
-
-def _kept(vault: Vault) -> dict[str, int]:
-    file = vault.store.state / "digests.json"
-    return orjson.loads(file.read_bytes()) if file.exists() else {}
 
 
 def _write(file: Path, content: str | None, may_add: bool = True) -> None:

@@ -116,7 +116,7 @@ class _Part:
             yield _file(path, data)
 
     def _day(self, path: str, data: bytes) -> Iterator[Line]:
-        day, touched = parse_day(path, data, self.config.zone), entries_of(data)
+        day, touched = parse_day(path, data, self.config), entries_of(data)
         readings: dict[str, list[Reading]] = {}
         for reading in day.readings:
             claims = tuple(claim for claim in reading.claims if not self.slug or fold(claim.entity) in self.names)
@@ -147,7 +147,7 @@ class _Part:
                 reading = noticed[0].reading._replace(claims=tuple(claim for claim, _ in noticed))
                 yield from (_file(*file) for file in desk.safe.files.items())
                 yield {"reading": reading_fields(reading), "day": desk.now[:10]}
-            self.wanted |= {dispute.path for dispute in self.shelf.disputes("entity = ?", name)}
+            self.wanted |= {dispute.path for dispute in self.shelf.disputes_on(name)}
             yield _file(path, data)
         elif name in self.slugs:
             note = self.shelf.note(path)

@@ -1,6 +1,7 @@
 """Forgetting: out of the files, the index and the caches, with the steps to get it out of git's history too."""
 
 from dataclasses import dataclass, field
+from functools import partial
 
 from hippo.curate.forgetting import Forgetting, ForgettingEntity, ForgettingFact, forget_episode
 from hippo.curate.redact import Redactor
@@ -13,8 +14,7 @@ from hippo.memory.pages import save_pages
 from hippo.memory.pools import erase
 from hippo.vault.change import Change
 from hippo.vault.chronicle import parse_day
-from hippo.vault.config import Config
-from hippo.vault.episode import Episode, parse_episode
+from hippo.vault.episode import parse_episode
 from hippo.vault.names import field_name
 from hippo.vault.redaction import is_distinctive
 
@@ -71,16 +71,11 @@ def _plan(
     if rows and not field:
         path, found_in, waiting = rows[0]
         desk = vault.desk(found_in)
-
-        def episode_in(path: str, data: bytes, config: Config) -> Episode:
-            episodes = (
-                [parse_episode(path, data, config, desk.now)]
-                if waiting
-                else parse_day(path, data, config.zone).episodes
-            )
-            return next(episode for episode in episodes if episode.id == target)
-
-        return f"the episode {target}", forget_episode(desk, change, desk.shelf.load(path, episode_in)), None
+        if waiting:
+            episode = desk.shelf.load(path, partial(parse_episode, now=desk.now))
+        else:
+            episode = next(one for one in desk.shelf.load(path, parse_day).episodes if one.id == target)
+        return f"the episode {target}", forget_episode(desk, change, episode), None
     if target.startswith("ep-") and not vault.shelf().catalog.find(target):
         raise HippoError(f"no episode has the id {target}; `hippo recall` shows ids")
     if not field and "." in target and not any(vault.shelf(name).catalog.find(target) for name in vault.look(pool)):

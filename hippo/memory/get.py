@@ -15,7 +15,7 @@ from hippo.vault.config import pool_name
 from hippo.vault.credentials import masked
 from hippo.vault.document import present
 from hippo.vault.fact import Fact
-from hippo.vault.names import fold, link, name_key, stem
+from hippo.vault.names import link, name_key, stem
 from hippo.vault.quest import objectives
 
 
@@ -46,7 +46,7 @@ def get(vault: Vault, entity: str, *, pool: str | None = None) -> Entity:
     draft = vault.desk(shelf.pool).open(card.path)
     note = draft.note
     steps = objectives(note.body.region("objectives"))
-    disputes = shelf.disputes("entity = ? and open", fold(note.slug))
+    disputes = shelf.disputes_on(note.slug, only_open=True)
     strengths = Strengths.of(shelf.index, shelf.pool)
     strengths.traces(source for fact in draft.facts.values() for source in fact.src)
 

@@ -3,9 +3,6 @@
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
-import orjson
-
-from hippo.files import replace_file
 from hippo.memory.access import Vault
 from hippo.store import Store
 from hippo.vault.config import REVIEW
@@ -29,21 +26,21 @@ def note_schedule(store: Store, is_on: bool) -> None:
 def is_new_day(store: Store, pool: str, days: int) -> bool:
     """Whether a pool has been in use on another day since this was last asked. Until then nothing more can fade."""
     key = opaque("days", pool)
-    if is_new := _noted(store).get(key) != str(days):
+    if is_new := store.noted("sleep").get(key) != str(days):
         with suppress(OSError):
-            _note(store, **{key: str(days)} if store.is_real else {})
+            _note(store, **{key: str(days)})
     return is_new
 
 
 def last_sleep(vault: Vault) -> str | None:
-    noted = _noted(vault.store)
+    noted = vault.store.noted("sleep")
     times = [parse_review(vault.store.read(REVIEW))[0], None if noted.get("failure") else noted.get("at")]
     return max(filter(None, times), default=None)
 
 
 def trouble(vault: Vault) -> str | None:
     """Why it failed may tell of any pool, so an agent hears only that it did."""
-    noted, zone = _noted(vault.store), vault.config.zone
+    noted, zone = vault.store.noted("sleep"), vault.config.zone
     at, last = noted.get("at") or "", last_sleep(vault) or ""
     if (failure := noted.get("failure")) and at >= last:
         reason = "; the human can see why with `hippo status`" if vault.agent else f": {failure}"
@@ -59,12 +56,5 @@ def trouble(vault: Vault) -> str | None:
     return None
 
 
-def _noted(store: Store) -> dict[str, str | None]:
-    with suppress(FileNotFoundError, ValueError):
-        return dict(orjson.loads((store.state / "sleep.json").read_bytes()))
-    return {}
-
-
 def _note(store: Store, **news: str | None) -> None:
-    if news:
-        replace_file(store.made_state() / "sleep.json", orjson.dumps(_noted(store) | news))
+    store.note("sleep", store.noted("sleep") | news)

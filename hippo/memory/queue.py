@@ -70,7 +70,7 @@ def chronicled(shelf: Shelf, curator: str) -> list[Item]:
     items = [
         Item(path, episode)
         for path in sorted({path for path, _ in ids})
-        for episode in shelf.load(path, lambda path, data, config: parse_day(path, data, config.zone)).episodes
+        for episode in shelf.load(path, parse_day).episodes
         if (path, episode.id) in ids and REPLY not in episode.tags and not is_settled(shelf, episode.id)
     ]
     return sorted(items, key=lambda item: item.episode.at)

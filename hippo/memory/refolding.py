@@ -130,7 +130,7 @@ class _Refolding:
                     del draft.relations[link.key]  # its reading is gone
                 elif link.key in logged and version.slug != draft.slug and link.key in version.relations:
                     draft.relate(link)
-        for dispute in desk.shelf.disputes("entity = ?", fold(draft.slug)):
+        for dispute in desk.shelf.disputes_on(draft.slug):
             logs = (one.fields.get(dispute.field, ()) for one in versions)
             gone = {r.episode for log in logs for _, r in log} - {
                 r.episode for _, r in draft.fields.get(dispute.field, ())

@@ -138,7 +138,7 @@ class _Relabelling(Amendment):
             if after is None or name not in fold(plain(data)):
                 continue
             if self.config.locate(path).role == "chronicle":
-                after = amend_day(path, data, self.config.zone, self.entry, self.reading)
+                after = amend_day(path, data, self.config, self.entry, self.reading)
             else:
                 after = encode(new, like=data) if (new := self.text(decode(data))) != decode(data) else data
             self.change.edits.pop(path, None)
@@ -167,7 +167,7 @@ def _move(desk: Desk, change: Change, card: Card, slug: str, title: str) -> str:
         pattern = re.compile(rf"{SECRET}[^/#]+/")
         facts = {key: _pointing(raw, pattern, slug) for key, raw in document.meta["facts"].items()}
         change.put(path, edit.before, document.write(document.meta | {"facts": facts}, document.body))
-    for dispute in desk.shelf.disputes("entity = ?", fold(card.slug)) if slug != card.slug else ():
+    for dispute in desk.shelf.disputes_on(card.slug) if slug != card.slug else ():
         name = free_name(dispute_name(slug, dispute.field), desk)
         relabelling.move(dispute.path, f"{dispute.path.rpartition('/')[0]}/{name}.md")
     return path

@@ -1,12 +1,9 @@
 """The record of sleeps that a connected agent curates. It lies beside the journal, so a run outlives its server."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-import orjson
-
-from hippo.files import replace_file
 from hippo.store import Store
 from hippo.vault.times import instant, now
 
@@ -73,16 +70,15 @@ class Run:
 
 class Runs:
     def __init__(self, store: Store) -> None:
-        self._file = store.state / "runs.json"
-        kept = orjson.loads(self._file.read_bytes()) if self._file.exists() else {"open": None, "history": []}
-        self.open = Run(**kept["open"]) if kept["open"] else None
-        self.history: list[dict[str, Any]] = kept["history"]
+        self._store, kept = store, store.noted("runs")
+        self.open = Run(**kept["open"]) if kept.get("open") else None
+        self.history: list[dict[str, Any]] = kept.get("history", [])
 
     def save(self) -> None:
         """An ended run leaves only counts, since its warnings may quote what is later forgotten."""
         if self.open and self.open.outcome:
             self.history, self.open = [self.open.record, *self.history][:KEPT], None
-        replace_file(self._file, orjson.dumps({"open": self.open and asdict(self.open), "history": self.history}))
+        self._store.note("runs", {"open": self.open, "history": self.history})
 
     def status(self, agent: str | None) -> dict[str, Any]:
         """The counts of a run that covered pools are for its own curator."""

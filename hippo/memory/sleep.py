@@ -83,7 +83,11 @@ def _sleep(vault: Vault, options: _Options) -> Report:
         if store.is_remote:
             store.check_writable()
         pull_first(vault, report)
-        saver, reader = Saver(vault.open(), report), _reader(vault, model, report)
+        saver, reader = Saver(vault.open(), report), None
+        if model:
+            from hippo.curate.reader import ModelReader
+
+            reader, report.usage = ModelReader(model, vault.config.max_calls), model.usage
         vault.index.refresh()
         _curate(saver, reader, options, uses := Uses(vault))
         store.commit()
@@ -117,15 +121,6 @@ def _embed(vault: Vault, report: Report, options: _Options) -> None:
             vault.vectors.embed_all(options.progress)
     except (Invalid, ModelUnavailable) as error:
         report.warnings.append(f"the new texts were not embedded, since {error}")
-
-
-def _reader(vault: Vault, model: Model | None, report: Report) -> "ModelReader | None":
-    if model is None:
-        return None
-    from hippo.curate.reader import ModelReader
-
-    report.usage = model.usage
-    return ModelReader(model, vault.config.max_calls)
 
 
 def _curate(saver: Saver, reader: "ModelReader | None", options: _Options, uses: Uses) -> None:

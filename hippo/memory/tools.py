@@ -108,20 +108,7 @@ class Tools:
         relation, and `type` is for a new note.
         Set `secret` for a password, key or account number. `at` is when it happened, if not now. With `ref`, your own
         id for it, a retry is stored once. `importance` is 5 by default. `expires` is the last day that it holds."""
-        stored = self.memory.remember(
-            text,
-            facts=facts or (),
-            kind=kind,
-            about=about or (),
-            confidence=confidence,
-            secret=secret,
-            at=at,
-            ref=ref,
-            tags=tags or (),
-            importance=importance,
-            expires=expires,
-            pool=self.pool,
-        )
+        stored = self.memory.remember(**_given(locals()), pool=self.pool)
         note = "Encrypted." if stored.secret else "Recall finds it now, and the next sleep files it in the notes."
         return yaml_text.dump(
             {"stored": {"id": stored.id, "path": stored.path}, "note": note if stored.new else "It was stored before."}
@@ -197,9 +184,7 @@ class Tools:
     ) -> str:
         """Change a quest (a goal) that you own or have authority over, at once. `complete`, `reopen` and `add` take
         objectives. A `clock` shows progress and needs a name: `filled` sets it, and `tick` moves it on."""
-        steps = {"add": add, "complete": complete, "reopen": reopen}
-        change = {"status": status, "deadline": deadline, "owner": owner, "clock": clock} | steps
-        return yaml_text.dump(self.memory.update_quest(quest, pool=self.pool, **change))
+        return yaml_text.dump(self.memory.update_quest(**_given(locals()), pool=self.pool))
 
     def feedback(self, id: str, verdict: Literal["helpful", "wrong"], field: str | None = None) -> str:
         """Say that something you recalled was helpful, or wrong, so that it is kept or fades. `id` is an episode's, or
@@ -243,6 +228,10 @@ class SleepTools:
 
 def issues(error: ValidationError) -> str:
     return "; ".join(f"`{'.'.join(map(str, issue['loc'][:3]))}`: {issue['msg']}" for issue in error.errors()[:3])
+
+
+def _given(arguments: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in arguments.items() if name != "self" and value is not None}
 
 
 def _data(result: dict[str, Any]) -> str:

@@ -13,7 +13,7 @@ from hippo.vault.change import Change
 from hippo.vault.chronicle import Claim, Entry, Logged, Reading, parse_day
 from hippo.vault.episode import Episode
 from hippo.vault.fact import Fact
-from hippo.vault.names import fold, link
+from hippo.vault.names import fold
 from hippo.vault.quest import objectives
 from hippo.vault.sealed import original_path
 from hippo.vault.values import Value
@@ -62,7 +62,7 @@ class _Undoing(Amendment):
         index, pool = self.shelf.index, self.shelf.pool
         paths = index.column("select distinct path from readings where run = ? and pool = ?", self.run, pool)
         days = [(path, index.store.read(path) or b"") for path in paths]
-        readings = [reading for path, data in days for reading in parse_day(path, data, self.config.zone).readings]
+        readings = [reading for path, data in days for reading in parse_day(path, data, self.config).readings]
         ours = [reading for reading in readings if reading.run == self.run and reading.episode]
         self.filed = {reading.episode for reading in ours if not reading.is_redo}
         for reading in ours:
@@ -86,8 +86,7 @@ class _Undoing(Amendment):
         """Where the sleep read an episode again, the reading before it is in force once more."""
         for reading in {reading.episode: reading for reading in earlier if reading.episode in reread}.values():
             for claim in reading.claims:
-                for card in self.shelf.catalog.find(link(claim.entity)):
-                    draft = self.desk.open(card.path)
+                for draft in self.desk.open_all(claim.entity):
                     draft.file(logged := Logged(claim, reading))
                     if claim.op == "link" and claim.outcome not in ("ignored", "outdated"):
                         draft.relate(relation_of(logged))

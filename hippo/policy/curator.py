@@ -135,13 +135,13 @@ class CuratorJudge(Judge):
 
     def addition(self, path: str, before: bytes, after: bytes) -> Day | None:
         """An entry may only be redacted, and then only if its whole text is kept sealed."""
-        zone, pool = self.config.zone, self.config.locate(path).pool
+        config, pool = self.config, self.config.locate(path).pool
         if after.startswith(before):
-            day = parse_day(path, after[len(before) :], zone)
+            day = parse_day(path, after[len(before) :], config)
             known = set(re.findall(rb"\n\^([!-~]+)", before))
             if not day.forgotten and known.isdisjoint(e.id.encode() for e in day.episodes):  # either would hide one
                 return day
-        old, new = parse_day(path, before, zone), parse_day(path, after, zone)
+        old, new = parse_day(path, before, config), parse_day(path, after, config)
         entries = {episode.id: episode for episode in new.episodes}
         for episode in old.episodes:
             entry = entries.pop(episode.id, None)

@@ -188,7 +188,7 @@ class Rows:
         return self.config.is_secret(None, field_name(fact["field"]))
 
     def _day(self, path: str, pool: str, data: bytes) -> None:
-        day = parse_day(path, data, self.config.zone)
+        day = parse_day(path, data, self.config)
         if text := remarks(data):
             self._page(path, pool, text)
         for line in day.damaged:

@@ -84,6 +84,9 @@ class Shelf:
         )
         return [self.load(path, parse_dispute) for path in paths]
 
+    def disputes_on(self, slug: str, only_open: bool = False) -> list[Dispute]:
+        return self.disputes("entity = ? and open >= ?", fold(slug), only_open)
+
     @cached_property
     def party(self) -> dict[str, Note]:
         """The agents, by id. Only the shared pool has any."""

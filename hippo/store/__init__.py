@@ -2,12 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
+
+import orjson
 
 from hippo.errors import HippoError
-from hippo.files import locked
+from hippo.files import locked, replace_file
 from hippo.store.folder import Enter
 from hippo.store.git import Git
 from hippo.store.watch import Watcher
@@ -62,12 +64,10 @@ class Store(ABC):
     def commit(self) -> None:
         """Commit what was saved, each change under its actor. The parts of one run make one commit."""
 
-    @abstractmethod
-    def begin(self, whole: bool = True) -> None:
+    def begin(self, whole: bool = True) -> None:  # noqa: B027
         """Start an operation on the vault as it is now. With `whole`, no change is seen half made."""
 
-    @abstractmethod
-    def check_writable(self, actor: str = HUMAN) -> None:
+    def check_writable(self, actor: str = HUMAN) -> None:  # noqa: B027
         """Fail now, and not after the work is done, if the commit cannot be made."""
 
     @abstractmethod
@@ -79,6 +79,15 @@ class Store(ABC):
 
     def watcher(self) -> Watcher | None:
         return None
+
+    def noted(self, name: str) -> dict[str, Any]:
+        """What this machine alone keeps about the vault, under a name."""
+        with suppress(FileNotFoundError, ValueError):
+            return dict(orjson.loads((self.state / f"{name}.json").read_bytes()))
+        return {}
+
+    def note(self, name: str, data: dict[str, Any]) -> None:
+        replace_file(self.made_state() / f"{name}.json", orjson.dumps(data))
 
     @contextmanager
     def exclusive(self) -> Iterator[None]:

@@ -35,7 +35,7 @@ class Folder:
         self.root = root
         self._prefix = f"{root}/"
 
-    def scan(self, endings: tuple[str, ...], enter: Enter | None = None) -> dict[str, str]:
+    def scan(self, endings: tuple[str, ...] = (".md",), enter: Enter | None = None) -> dict[str, str]:
         """Each file of these kinds, with a stamp that changes when the file does."""
         stamps, pending, now = {}, [""], time.time_ns()
         while pending:

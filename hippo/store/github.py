@@ -12,10 +12,7 @@ from itertools import groupby
 from typing import Any, Self
 from urllib.parse import quote
 
-import orjson
-
 from hippo.errors import Conflict, HippoError, Linked, Unreachable
-from hippo.files import replace_file
 from hippo.settings import Settings
 from hippo.store import Store, commit_message
 from hippo.store.folder import Enter, is_listed
@@ -87,17 +84,14 @@ class GitHubStore(Store):
 
     def log(self, path: str) -> list[tuple[str, str, str]]:
         """The last commits to a file, newest first: each one's id, time and run."""
-        file, key = self.state / "logs.json", self.snapshot.files.get(path, "")
-        known: dict[str, list[tuple[str, str, str]]] = {}
-        with suppress(FileNotFoundError, ValueError):
-            known = orjson.loads(file.read_bytes())
+        known, key = self.noted("logs"), self.snapshot.files.get(path, "")
         if key not in known:
             known[key] = [
                 (item["sha"], parse_instant(item["commit"]["author"]["date"], UTC), _run(item["commit"]["message"]))
                 for item in self.api.get("/commits", sha=self.snapshot.commit, path=path, per_page=100)
             ]
-            replace_file(file, orjson.dumps(dict(list(known.items())[-200:])))
-        return known[key]
+            self.note("logs", dict(list(known.items())[-200:]))
+        return list(known[key])
 
     def add(self, change: Change, commit_later: bool = False) -> None:
         """A change that is to be committed later goes with the next one."""

@@ -11,7 +11,7 @@ from typing import Self
 
 from hippo.errors import Conflict, HippoError, Invalid
 from hippo.store import Store, commit_message
-from hippo.store.folder import Enter, Folder
+from hippo.store.folder import Folder
 from hippo.store.git import CURATOR_IDENTITY, Git, GitFailed
 from hippo.store.journal import Entry, Journal
 from hippo.store.remote import Remote
@@ -24,17 +24,14 @@ from hippo.vault.times import instant
 WRITE_TIMEOUT = 600
 
 
-class LocalStore(Store):
+class LocalStore(Folder, Store):
     def __init__(self, root: Path) -> None:
-        self.root, self.name, self.commits = root, str(root), []
-        self.folder = Folder(root)
+        super().__init__(root)
+        self.name, self.commits = str(root), []
         self.git = Git(root) if (root / ".git").exists() else None
         self.state = root / ".git" / "hippo" if (root / ".git").is_dir() else root / ".hippo"
-        self.journal = Journal(self.folder, self.state)
+        self.journal = Journal(self, self.state)
         self._locked = False
-
-    def scan(self, endings: tuple[str, ...] = (".md",), enter: Enter | None = None) -> dict[str, str]:
-        return self.folder.scan(endings, enter)
 
     def clear(self, folder: str) -> None:
         for inside, _, _ in os.walk(self.root / folder, topdown=False):
@@ -61,9 +58,6 @@ class LocalStore(Store):
             return sorted(os.listdir(self.root / folder))
         return []
 
-    def read(self, path: str) -> bytes | None:
-        return self.folder.read(path)
-
     def edited_at(self, path: str) -> str:
         """A checkout sets the file's own time, so a committed file goes by its commit."""
         seconds = (self.root / path).stat().st_mtime
@@ -74,20 +68,20 @@ class LocalStore(Store):
 
     def add(self, change: Change, commit_later: bool = False) -> None:
         """It takes no lock and runs no git. Inbox files wait for a sleep or a sync."""
-        folders, targets = self.folder.prepare(change.edits), [f"{self.root}/{path}" for path in change.edits]
+        folders, targets = self.prepare(change.edits), [f"{self.root}/{path}" for path in change.edits]
         if taken := next((path for path in targets if os.path.lexists(path)), None):
             raise Conflict(f"{taken} exists already; try again")
         stage = f"{self.made_state()}/new-{ulid()}"
         staged = {f"{stage}-{n}": edit.after or b"" for n, edit in enumerate(change.edits.values())}
         try:
-            self.folder.stage(staged)
+            self.stage(staged)
             for source, target in zip(staged, targets, strict=True):
                 os.replace(source, target)
         except BaseException:
             for source in staged:
                 Path(source).unlink(missing_ok=True)
             raise
-        self.folder.settle(folders | {os.path.dirname(folder) for folder in folders})
+        self.settle(folders | {os.path.dirname(folder) for folder in folders})
         if commit_later and self.git:
             self.journal.note(change)
 

@@ -3,11 +3,11 @@
 import difflib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Self
+from typing import Any, Self
 
 from hippo.store import Store
 from hippo.store.folder import Enter, digest, is_listed
-from hippo.vault.change import HUMAN, Change
+from hippo.vault.change import Change
 
 
 class TrialStore(Store):
@@ -41,11 +41,8 @@ class TrialStore(Store):
     def commit(self) -> None:
         """A trial writes nothing."""
 
-    def begin(self, whole: bool = True) -> None:
-        """Not even for an earlier run."""
-
-    def check_writable(self, actor: str = HUMAN) -> None:
-        """So it can always go ahead."""
+    def note(self, name: str, data: dict[str, Any]) -> None:
+        """Nor does it note anything."""
 
     def again(self) -> Self:
         return type(self)(self.real.again())

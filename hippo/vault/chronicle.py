@@ -137,9 +137,9 @@ def appended(before: bytes | None, path: str, blocks: list[str]) -> bytes:
     return start + encode(gap + "\n".join(blocks), like=start[3:4096])
 
 
-def parse_day(path: str, data: bytes, zone: tzinfo) -> Day:
+def parse_day(path: str, data: bytes, config: Config) -> Day:
     """A day's file, or any run of whole entries from one."""
-    text, day = decode(data), Day()
+    text, day, zone = decode(data), Day(), config.zone
     callouts: dict[str, tuple[str, str]] = {}
     exact: dict[str, Episode] = {}
     records: dict[str, int] = {}  # where each episode's record is
@@ -185,12 +185,12 @@ Entry = tuple[Episode, list[str]]  # with the slugs that it touched
 def amend_day(
     path: str,
     data: bytes,
-    zone: tzinfo,
+    config: Config,
     on_entry: Callable[[Episode, list[str]], Entry | None],
     on_reading: Callable[[Reading], Reading | None],
 ) -> bytes | None:
     """A day's file with entries and readings changed, or removed where None. None if it then holds nothing."""
-    episodes = {episode.id: episode for episode in parse_day(path, data, zone).episodes}
+    episodes = {episode.id: episode for episode in parse_day(path, data, config).episodes}
     amended: dict[str, Episode | None] = {}
 
     def amend(part: re.Match[str]) -> str:

@@ -112,7 +112,7 @@ class Join:
             self._amend(side, gone, lost, restated)
 
     def _survey(self, side: Side, path: str) -> None:
-        old, new = (parse_day(path, read(path) or b"", self.config.zone) for read in (self.base, side.read))
+        old, new = (parse_day(path, read(path) or b"", self.config) for read in (self.base, side.read))
         pool, ids = self.config.locate(path).pool, {episode.id for episode in old.episodes}
         known = {reading[:-3] for reading in old.readings}
         side.readings += [(pool, reading) for reading in new.readings if reading[:-3] not in known]
@@ -157,7 +157,7 @@ class Join:
                 amended = data and amend_day(
                     path,
                     data,
-                    self.config.zone,
+                    self.config,
                     lambda episode, touched, pool=pool: None if (pool, episode.id) in gone else (episode, touched),  # type: ignore[misc]
                     on_reading,
                 )

@@ -1,5 +1,6 @@
 """The REST API. A memory here is an episode."""
 
+from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
 import orjson
@@ -52,19 +53,10 @@ class NewMemory(Given):
     pool: Pool = None
 
 
-class StoredMemory(BaseModel):
-    id: str
+@dataclass(frozen=True)
+class StoredMemory(Said):
     content: str
-    tags: list[str]
     importance_score: float | None
-    agent: str
-    at: str
-    kind: str
-    strength: float
-    waiting: bool = Field(description="No sleep has filed it yet")
-    pinned: bool
-    archived: str | None
-    pool: str
 
     @classmethod
     def of(cls, said: Said) -> "StoredMemory":

@@ -147,14 +147,11 @@ def _meaning(site: Site, form: Form) -> Done:
     )
 
 
-def _checked(name: str) -> Callable[[Memory], dict[str, Any]]:
-    def check(memory: Memory) -> dict[str, Any]:
-        try:
-            return {"state": health.check(memory, name), "ok": True}
-        except HippoError as error:
-            return {"state": str(error), "ok": False}
-
-    return check
+def _state(memory: Memory, name: str) -> dict[str, Any]:
+    try:
+        return {"state": health.check(memory, name)}
+    except HippoError as error:
+        return {"state": str(error)}
 
 
 def _settings(*names: str) -> Callable[[Memory], dict[str, Any]]:
@@ -164,9 +161,9 @@ def _settings(*names: str) -> Callable[[Memory], dict[str, Any]]:
 
 
 _SHOWN: dict[str, Callable[[Memory], dict[str, Any]]] = {
-    "key": lambda memory: _checked("key")(memory) | {"has_identity": memory.settings.identity_file.exists()},
+    "key": lambda memory: _state(memory, "key") | {"has_identity": memory.settings.identity_file.exists()},
     "model": _settings("llm.provider", "llm.model", "llm.base_url", "llm.api_key"),
-    "git": _checked("git"),
+    "git": lambda memory: _state(memory, "git"),
     "clients": lambda memory: {
         "clients": clients().values(),
         "command": [*setup.command(memory), "serve", "--agent", "YOUR-AGENT"],
