@@ -5,7 +5,8 @@ import shutil
 
 import pytest
 
-from tests.vaults import git
+from hippo.files import locked
+from tests.vaults import git, program
 
 
 def log(vault, count):
@@ -237,3 +238,14 @@ def test_a_large_sleep_leaves_a_sound_repository(vault):
 
     assert len(vault.git("ls-files", "lore").split()) == 250
     assert (vault.git("status", "--porcelain"), vault.git("fsck", "--no-dangling")) == ("", "")
+
+
+def test_a_remote_that_never_answers_is_given_up_with_all_that_git_started(vault, programs, home, monkeypatch):
+    monkeypatch.setattr("hippo.store.git.NETWORK_TIMEOUT", 1)
+    program(programs, "ssh", 'exec 9>"$HOME/held"; flock 9; exec sleep 100')
+    vault.git("remote", "add", "origin", "example.invalid:vault.git")
+
+    assert "no answer in 1 s" in vault("sync", code=1).err
+    assert (home / "held").exists()
+    with locked(home / "held", 10):  # which fails for as long as that ssh lives
+        pass

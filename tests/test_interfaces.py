@@ -31,8 +31,9 @@ def of_rest(model):
 )
 def test_arguments_agree(vault, job, tool, model):
     wanted = of_library(getattr(Memory(vault.path), job)) - {"agent"}  # which a token or a connection decides
+    in_facts = {"relations", "type", "add", "remove"}
 
-    assert {parameter.name for parameter in app.commands[job].params} - {"agent", "json", "note_type"} == wanted
+    assert {parameter.name for parameter in app.commands[job].params} - {"agent", "json", *in_facts} == wanted
     assert set(schema(tool, is_bound=True)["properties"]) == wanted
     assert of_rest(model) == wanted
 

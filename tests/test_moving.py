@@ -203,11 +203,14 @@ def test_a_comment_in_a_code_block_is_no_heading(vault, tmp_path):
 
 def test_a_key_in_a_section_is_encrypted_and_the_rest_is_still_found(keyed, tmp_path):
     key = "sk_test_" + "4eC39HqLyjWDarjt"
-    (file := tmp_path / "rules.md").write_text(f"# Rules\n- Never edit main.py.\n- [stripe] {key}\n")
+    (file := tmp_path / "rules.md").write_text(
+        f"# Rules\n- Never edit main.py.\n- [stripe] {key}\n- Or {key.upper()}.\n- pg://app:hunter22@db\n"
+    )
 
     assert "1 episode held a secret" in keyed("import", file).err
     keyed("sleep")
     assert "Never edit" in keyed.recall("never edit")[0]["text"]
+    assert keyed.holding(key.upper()) + keyed.holding("hunter22") == []
     assert (keyed.holding(key), keyed.json("import", file)["imported"]) == ([], 0)
     assert key in keyed("secrets", "show", *keyed.json("secrets", "show")).out
 

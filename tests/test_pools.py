@@ -6,6 +6,7 @@ from hippo import HippoError, Memory
 from hippo.mcp import resources
 from hippo.mcp.calls import Caller
 from tests.mcp_client import Direct
+from tests.vaults import hippo
 
 
 @pytest.fixture
@@ -162,3 +163,18 @@ def test_a_mistyped_pool_is_noticed_and_a_member_hears_of_its_own(vault):
     assert vault("remember", "Use ruff.", "-a", "coder", "--pool", "shop").err == ""
     assert "there is no pool shpo" in vault("recall", "tabs", "--pool", "shpo").err
     assert ["`pool`: shop" in Direct(vault, agent)("onboard") for agent in ("coder", "other")] == [True, False]
+
+
+def test_a_command_in_a_pools_folder_works_on_the_vault_around_it(vault, monkeypatch):
+    vault("remember", "Use tabs.", "--pool", "shop")
+    monkeypatch.chdir(vault.path / "pools/shop")
+
+    assert hippo("status").out.split("\n")[0].endswith(str(vault.path))
+    hippo("audit")
+
+
+def test_a_grant_to_an_unknown_agent_is_pointed_out(vault):
+    vault("remember", "Hello.", "-a", "reviewer")
+
+    assert vault("pool", "grant", "shop", "reviewer", "role:team").err == ""
+    assert "reviwer" in vault("pool", "grant", "shop", "reviwer").err

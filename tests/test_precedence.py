@@ -285,6 +285,9 @@ def test_a_ruling_can_be_changed_and_cannot_be_left_out(flat):
     ("old", "new", "stands"),
     [
         ("Ada@Example.com", "ada@example.com", "old"),
+        ("Bo_Li@x.de", "bo_li@x.de", "old"),
+        ("Node.js", "node.js", "old"),
+        ("src/App.js", "src/app.js", "new"),
         ("50 km/h.", "50 KM/H", "old"),
         ("git  branch -d", "git branch -d", "old"),
         ("git branch -d", "git branch -D", "new"),
@@ -317,7 +320,7 @@ def test_the_sides_of_a_dispute_are_shown_with_its_value(flat):
 
 def test_the_review_lists_a_report_that_was_outranked_until_the_human_decides(flat):
     report(flat, "expert 900, anon 950")
-    line = "[[flat]] · **monthly_rent** = 950 (anon), against 900 (expert)"
+    line = "[[flat]] · **monthly_rent** = 950 (anon), against 900"
 
     assert line in flat.read("_hippo/review.md")
     flat("correct", "flat", "monthly_rent", "925")

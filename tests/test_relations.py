@@ -90,3 +90,64 @@ def test_a_model_ends_one_that_is_plainly_over(vault, model, text, left):
     vault("sleep")
 
     assert employers(vault) == left
+
+
+def test_an_agent_does_not_end_what_the_human_has_confirmed_and_the_review_says_that_it_tried(vault):
+    says(vault, "scout", "Mill", 1)
+    says(vault, "ada", "Mill", 2)
+
+    assert says(vault, "scout", "Mill", 3, remove=True) == ["ignored"]
+    assert "**works_at** is no longer mill (scout)" in vault.read("_hippo/review.md")
+    assert "--relation" in vault("correct", "Tom", "works_at", "Forge", code=1).err
+    vault("remember", "He left.", "--relation", "Tom", "works_at", "Mill", "--remove")
+    vault("sleep")
+    assert (employers(vault), "no longer" in vault.read("_hippo/review.md")) == ([], False)
+
+
+def test_nor_what_the_human_has_said_on_another_machine(vault):
+    says(vault, "scout", "Mill", 1)
+    vault.remote()
+    vault("sync")
+    other = vault.clone()
+    vault.load({"text": "Tom left.", "agent": "scout", "facts": [LEFT]})
+    vault("sleep", "--no-push")
+    says(other, "ada", "Mill", 3)
+    vault("sync")
+
+    assert employers(vault) == ["Mill"]
+    vault("audit")
+
+
+@pytest.mark.parametrize(
+    ("rel", "question", "answer"),
+    [
+        ("manages", "Who manages Bo?", "Al"),
+        ("manages", "Who does Bo manage?", "Cy"),
+        ("manages", "Who manages Al?", None),
+        ("manages", "Who does Cy manage?", None),
+        ("manages", "Who is managed by Bo?", "Cy"),
+        ("managed_by", "Who manages Bo?", "Cy"),
+        ("depends_on", "What depends on Bo?", "Al"),
+        ("depends_on", "What does Bo depend on?", "Cy"),
+        ("member_of", "Who is a member of Bo?", "Al"),
+        ("located_in", "Where is Bo located?", "Cy"),
+        ("landlord", "Who is the landlord of Bo?", "Cy"),
+        ("landlord_of", "Who is Cy's landlord?", "Bo"),
+    ],
+)
+def test_ask_minds_its_direction(vault, rel, question, answer):
+    vault("remember", "Noted.", "--relation", "Al", rel, "Bo", "--relation", "Bo", rel, "Cy")
+    vault("sleep")
+
+    assert vault.ask(question) == answer
+
+
+def test_it_is_a_rumor_until_it_is_confirmed(vault):
+    statuses = []
+    for day, agent in enumerate(("scout", "scout", "rival"), 1):
+        says(vault, agent, "Mill", day)
+        statuses += [
+            vault.json("ask", question)["status"] for question in ("Where does Tom work?", "Who works at Mill?")
+        ]
+
+    assert statuses == ["rumor"] * 4 + ["canon"] * 2

@@ -66,8 +66,9 @@ def test_keygen_never_overwrites_an_identity(keyed, home):
         [f"| API key | {CODE} |"],
         ["Tom's passport no. is 533380006."],
         ["x", "--fact", "Lily", "passport number", CODE],
+        ["The password is Tr0ub.4dor(3x"],
     ],
-    ids=range(19),
+    ids=range(20),
 )
 def test_with_no_key_a_secret_is_refused(vault, args):
     error = vault("remember", *args, code=1).err
@@ -85,6 +86,10 @@ def test_with_no_key_a_secret_is_refused(vault, args):
         "password: z.string().min(8)",
         "curl -u admin:$PASSWORD host, then mysql -u root -p shop_2024",
         "Renew the passport: 2031-04-01.",
+        "echo $API_KEY | base64",
+        "| password | varchar(255) |",
+        "docker run --name mysql -p3306:3306, then find /var/lib/mysql -type f -print0",
+        "curl x | docker run --user www-data:1000100, and curl -u user:password host",
         "| Password | Owner | Rotated |",
         "The API key is 40-char hex, and the password is 1Password-managed.",
         "password: https://vault.example.com/item/12 or http://example.com:8080?u=me@home.org",

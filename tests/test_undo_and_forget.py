@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from hippo import Memory
-from tests.vaults import ROOT, Vault
+from tests.vaults import ROOT, Vault, program
 
 
 def meaning(vault):
@@ -354,3 +354,37 @@ def test_undo_brings_back_no_note_that_was_renamed_or_merged(vault, sleeps, comm
     vault("sleep")
 
     assert (vault.names("lore"), vault.json("get", "Bo")["path"]) == (names, kept)
+
+
+@pytest.mark.parametrize(
+    ("ruling", "gone", "left"),
+    [(["--pick", "b"], "977", "900"), (["--pick", "a"], "900", "977"), (["925 EUR"], "925", "900")],
+)
+def test_a_ruled_value_that_is_forgotten_does_not_come_back(vault, ruling, gone, left):
+    vault.tell("a", "Mill", "rent", "900 EUR")
+    vault.tell("b", "Mill", "rent", "977 EUR")
+    vault("sleep")
+    vault("rule", "Mill", "rent", *ruling)
+
+    assert len(vault.json("forget", "Mill", "rent", "--yes")["shortened"]) <= 1
+    vault("sleep")
+    assert vault.fact("Mill", "rent")[0] == f"{left} EUR"
+    assert f"{gone} EUR".encode() not in b"".join(vault.files().values())
+
+
+def test_forget_does_not_guess_which_value_is_meant_while_a_newer_one_waits(vault):
+    vault.tell("a", "Mill", "rent", "900")
+    vault("sleep")
+    newer, before = vault.tell("a", "Mill", "rent", "977")["id"], vault.files()
+
+    assert newer in vault("forget", "Mill", "rent", "--yes", code=1).err
+    assert vault.files() == before
+
+
+def test_the_index_forgets_even_if_git_refuses_the_commit(vault):
+    id = vault.json("remember", "The quokka sleeps.")["id"]
+    vault("sleep")
+    program(vault.path / ".git/hooks", "pre-commit", "exit 1")
+    vault("forget", id, "--yes", code=1)
+
+    assert vault.holding("quokka") == ["history"]

@@ -5,6 +5,7 @@ from collections import Counter
 
 from hippo.search.corpus import shared
 from hippo.search.terms import CAPITAL, NAME, STOP_WORDS, indexed, key_terms, one_slip_apart
+from hippo.vault.names import fold, words
 
 # Words that shape a question and say nothing of its subject.
 _FRAMING = set(
@@ -19,6 +20,7 @@ PRICE = (
     r"[£€$¥₹]|\b[A-Z]{3}\b|(?i:euro|dollar|pound|franc|kron|yen|quid|buck|cent|free)|\d[.,]\d\d\b|(?:cost|pa[iy])\w* \d"
 )
 _ASKS = r"[?？؟]|(?i:\b(?:wh(?:at|ich|om?|ose|en|ere|y)|how)\b)"
+_MUTUAL = ("knows", "related_to", "married_to")
 _WANTS = {
     "time": r"\bwhen\b|\b(?:what|which) (?:date|day|time|month|year)\b|\bdate\b|\bhow late\b",
     "figure": r"\bhow (?:much|many|long|big|old|large|high)\b"
@@ -57,6 +59,23 @@ class Question:
         # "The landlord's email" and "the email of the flat's landlord" ask for an email, and not for the landlord.
         head = key_terms(match[1] or match[2]) if (match := re.search(_HEAD, text.strip())) else []
         self.head = set() if _ANY_HEAD.intersection(head) else set(head) & set(self.terms) - self.named
+
+    def direction(self, rel: str, subject: set[str]) -> str | None:
+        """Whether it asks along a note's relation, "out", or against it, "in". None where the wording does not tell.
+
+        "Whom does Bo manage?" is out, and "Who manages Bo?" is in. A noun, such as `landlord`, is used both ways.
+        """
+        head, *rest = rel.split("_")
+        said = [(word, set(key_terms(word))) for word in words(fold(self.text))]
+        verb = next((n for n, (_, own) in enumerate(said) if own & set(key_terms(rel))), None)
+        name = next((n for n, (_, own) in enumerate(said) if own & subject and n != verb), None)
+        if verb is None or name is None or rel in _MUTUAL or not (rest or head.endswith("s")):
+            return None
+        after = [word for word, _ in said[verb + 1 : verb + 2]]
+        is_noun = any(word in ("is", "are", "was", "were", "s") for word, _ in said[:verb]) and after != ["by"]
+        if is_noun and not (rest and after == rest[-1:]):
+            return None
+        return "out" if (name < verb) == ((after == ["by"]) == (rest == ["by"])) else "in"
 
     def found_in(self, terms: set[str]) -> set[str]:
         """Those of its terms that are among these. A name must be exact; another word may be in any form."""

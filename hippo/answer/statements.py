@@ -1,15 +1,17 @@
 """What the notes state, each thing with the terms that a question may find it by."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from hippo.answer.question import Question
 from hippo.curate.desk import Desk
-from hippo.curate.draft import Draft, described
+from hippo.curate.draft import Draft, described, links_in
 from hippo.errors import Invalid
 from hippo.search.terms import key_terms
 from hippo.vault.document import present
 from hippo.vault.names import link, name_key, unlink
+from hippo.vault.note import Relation
 
 
 class Statement(NamedTuple):
@@ -89,17 +91,32 @@ class Statements:
                 yield {"field": key, "value": unlink(value), "status": "canon"}, keywords
 
     def _links(self, draft: Draft) -> Iterator[tuple[dict[str, Any], tuple[str, ...]]]:
-        """A question for a person may be answered by a relation to the note, if the note has nothing of its own."""
+        """A question for a person may also be answered by a relation to the note, if that has nothing of its own."""
+        question, names = self.question, set(key_terms(" ".join([draft.note.title, *draft.note.aliases])))
         for relation in draft.relations.values():
-            cards = self.catalog.find(link(relation.target), party=True)
-            title = cards[0].title if cards else relation.target
-            yield present(field=relation.rel, value=title, status="canon", by=relation.by, src=relation.src), ()
+            if question.direction(relation.rel, names) != "in":
+                cards = self.catalog.find(link(relation.target), party=True)
+                yield self._link(draft, relation, cards[0].title if cards else relation.target), ()
         own = [*(rel for rel, _ in draft.relations), *(word for fact in draft.facts.values() for word in fact.keywords)]
-        if self.question.wants == "person" and not self.question.found_in(set(key_terms(" ".join(own)))):
-            incoming = """select rel, title from links cross join notes using (path)
-                where links.pool = ? and target = ? limit 50"""
-            for rel, title in self.shelf.index.rows(incoming, self.shelf.pool, name_key(draft.slug)):
-                yield {"field": rel, "value": title, "status": "canon"}, ()
+        is_open = question.wants == "person" and not question.found_in(set(key_terms(" ".join(own))))
+        incoming = "select rel, path from links where pool = ? and target = ? limit 50"
+        for rel, path in self.shelf.index.rows(incoming, self.shelf.pool, key := name_key(draft.slug)):
+            way = question.direction(rel, names) or (
+                "in" if is_open and question.found_in(set(key_terms(rel))) else None
+            )
+            with suppress(Invalid):
+                if way == "in" and (found := (source := self.desk.open(path)).relations.get((rel, key))):
+                    yield self._link(source, found, source.note.title), ()
+
+    def _link(self, draft: Draft, relation: Relation, value: str) -> dict[str, Any]:
+        """It is canon as a fact would be."""
+        reporters = {
+            relation.by,
+            *(reading.by for _, reading in links_in(draft.log).get(relation.key, ()) if reading.episode),
+        }
+        is_sure = len(reporters) >= draft.config.canon_threshold or any(self.desk.rank(by, draft) for by in reporters)
+        status = "canon" if is_sure else "rumor"
+        return present(field=relation.rel, value=value, status=status, by=relation.by, src=relation.src)
 
 
 def _latest_side(draft: Draft, name: str) -> dict[str, Any]:

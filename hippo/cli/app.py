@@ -79,11 +79,12 @@ def settings() -> "Settings":
 def memory(local: bool = False) -> "Memory":
     """The vault that the options before the command name. With `local`, HIPPO_GITHUB_REPO does not count."""
     from hippo.memory import Memory
+    from hippo.memory.access import usual_folder
 
     path = given("vault")
     if local:
         refuse_github()
-        path = path or settings().get("HIPPO_VAULT") or "."
+        path = path or usual_folder(settings())
     opened = Memory(path, github=given("github"), index=not given("no_index"), dotenv=not given("no_dotenv"))
     return click.get_current_context().with_resource(opened).via("cli")
 

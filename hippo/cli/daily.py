@@ -9,6 +9,8 @@ import click
 from hippo.cli import render
 from hippo.cli.app import app, done, given, memory, pool_option, show, show_counts, warn
 
+Triples = tuple[tuple[str, str, str], ...]
+
 
 @app.command()
 @click.argument("text", nargs=-1, required=True)
@@ -17,7 +19,12 @@ from hippo.cli.app import app, done, given, memory, pool_option, show, show_coun
     "-k", "--kind", default="fact", help="fact (the default), observation, decision, task, preference, how-to…"
 )
 @click.option("--fact", "facts", nargs=3, multiple=True, metavar="ENTITY FIELD VALUE", help="A fact that it states.")
-@click.option("--type", "note_type", metavar="TYPE", help="Of a note that a fact makes: character, quest… Else lore.")
+@click.option(
+    "--relation", "relations", nargs=3, multiple=True, metavar="ENTITY REL TARGET", help="One that it states."
+)
+@click.option("--add", is_flag=True, help="Add each value to its field, and replace nothing.")
+@click.option("--remove", is_flag=True, help="Take each value out of its field, and end each relation.")
+@click.option("--type", metavar="TYPE", help="Of a note that a fact makes: character, quest… Else lore.")
 @click.option("--about", multiple=True, metavar="NAME", help="A note that it concerns.")
 @click.option("--at", metavar="WHEN", help="When it happened, if not now: a date, or `2 days ago`.")
 @click.option("--ref", help="Your own id for it. The same ref from the same agent is stored once.")
@@ -27,18 +34,18 @@ from hippo.cli.app import app, done, given, memory, pool_option, show, show_coun
 @click.option("--expires", metavar="WHEN", help="When it stops being so: a date, or `in 3 days`.")
 @click.option("--secret", is_flag=True, help="Encrypt it before it is written.")
 @click.option("--pool", metavar="NAME", help="Keep it in this pool, apart from the shared memory.")
-def remember(
-    text: tuple[str, ...], facts: tuple[tuple[str, str, str], ...], note_type: str | None, **options: Any
-) -> None:
+def remember(text: tuple[str, ...], facts: Triples, relations: Triples, **options: Any) -> None:
     """Put an episode in the inbox. With TEXT as -, read it from stdin.
 
     \b
     hippo remember -a home-finder "The rent is 900 EUR." --fact Flat rent "900 EUR"
     """
-    if facts and len(text) > 1 and " " in text[0] and " " not in text[-1]:
+    if (facts or relations) and len(text) > 1 and " " in text[0] and " " not in text[-1]:
         raise click.UsageError("a word is left over after the quoted text; put quotes around a VALUE that has spaces.")
     said = sys.stdin.buffer.read(2**20).decode("utf-8-sig", "surrogateescape") if text == ("-",) else " ".join(text)
-    claims = [{"entity": entity, "field": field, "value": value, "type": note_type} for entity, field, value in facts]
+    each = {key: options.pop(key) for key in ("type", "add", "remove")}
+    claims = [{"entity": entity, "field": field, "value": value} | each for entity, field, value in facts]
+    claims += [{"entity": entity, "rel": rel, "target": target} | each for entity, rel, target in relations]
     stored = memory().remember(said, facts=claims, **options)
     warn(*[f"made the new pool {options['pool']}"] * stored.new_pool)
     verb = "Remembered" if stored.new else "Already remembered"

@@ -41,6 +41,9 @@ class Amendment:
     def side(self, draft: Draft, field: str, side: Fact) -> Fact | None:
         return side
 
+    def ruling(self, draft: Draft, dispute: Dispute) -> Value | None:
+        return dispute.ruling
+
     def revert(self, draft: Draft, claim: Claim) -> None:
         revert_quest(draft, claim)
 
@@ -108,8 +111,10 @@ class Amendment:
 
     def _dispute(self, draft: Draft, dispute: Dispute) -> None:
         sides = tuple(filter(None, (self.side(draft, dispute.field, side) for side in dispute.claims)))
-        standing = draft.standings.get(dispute.field)
-        if standing is None or (sides == dispute.claims and dispute.field not in draft.changed):
+        standing, ruling = draft.standings.get(dispute.field), self.ruling(draft, dispute)
+        if standing is None or (
+            (sides, ruling) == (dispute.claims, dispute.ruling) and dispute.field not in draft.changed
+        ):
             return
         draft.changed.add(dispute.field)
         disputed = bool(standing.fact and standing.fact.status == "disputed")
@@ -120,7 +125,9 @@ class Amendment:
             disputed = False
         typed = dispute.document and Body(dispute.document.body).regions and Body(dispute.document.body).prose.strip()
         stays = disputed or typed or (len(sides) > 1 and standing.rule == "ruled") or sides == dispute.claims
-        draft.disputes[dispute.field] = dispute._replace(claims=sides, is_open=disputed) if stays else None
+        draft.disputes[dispute.field] = (
+            dispute._replace(claims=sides, is_open=disputed, ruling=ruling) if stays else None
+        )
 
     def _is_from_before_the_log(self, draft: Draft, dispute: Dispute) -> bool:
         """Then only the dispute's own note knows its sides."""

@@ -216,15 +216,22 @@ def relation_of(logged: Logged) -> Relation:
     return Relation(claim.field, str(claim.value), reading.by, (reading.episode,))
 
 
-def relations_in(log: Iterable[Logged]) -> dict[tuple[str, str], Relation]:
-    """Those that the log has made and not ended, each as it was first reported."""
-    found: dict[tuple[str, str], Relation] = {}
+def links_in(log: Iterable[Logged]) -> dict[tuple[str, str], list[Logged]]:
+    """For each relation that the log has made and not ended, its reports. No one ends that of a higher rank."""
+    found: dict[tuple[str, str], list[Logged]] = {}
     for logged in log:
-        if logged.claim.op == "link" and logged.claim.outcome not in ("ignored", "outdated"):
-            found.setdefault((relation := relation_of(logged)).key, relation)
-        elif (logged.claim.op, logged.claim.outcome) == ("unlink", "removed"):
-            found.pop(relation_of(logged).key, None)
-    return found
+        claim = logged.claim
+        if claim.op == "link" and claim.outcome not in ("ignored", "outdated"):
+            found.setdefault(relation_of(logged).key, []).append(logged)
+        elif (claim.op, claim.outcome) == ("unlink", "removed"):
+            key = relation_of(logged).key
+            found[key] = [old for old in found.get(key, ()) if old.claim.rank > claim.rank]
+    return {key: reports for key, reports in found.items() if reports}
+
+
+def relations_in(log: Iterable[Logged]) -> dict[tuple[str, str], Relation]:
+    """Each as it was first reported."""
+    return {key: relation_of(reports[0]) for key, reports in links_in(log).items()}
 
 
 def _listed(value: Any) -> list[Any]:

@@ -4,7 +4,7 @@ from typing import Any
 
 from hippo.curate import rules
 from hippo.curate.desk import Desk, Learned
-from hippo.curate.draft import Draft, relation_of
+from hippo.curate.draft import Draft, links_in, relation_of
 from hippo.curate.proposal import WRITER, Proposal, Subject, Verdict
 from hippo.curate.quests import STEERING, quest_value, update_quest
 from hippo.curate.safe import Secret
@@ -223,7 +223,8 @@ class _Filing:
             return claim._replace(outcome="outdated")
         if not is_ending:
             return claim._replace(outcome="ignored" if target == draft.slug else draft.relate(relation))
-        if held and (held.by == author or claim.rank == HUMAN_RANK or claim.rank > self.desk.rank(held.by, draft)):
+        may = held and (held.by == author or claim.rank == HUMAN_RANK or claim.rank > self.desk.rank(held.by, draft))
+        if may and all(old.claim.rank <= claim.rank for old in links_in(draft.log).get(relation.key, ())):
             del draft.relations[relation.key]
             return claim._replace(outcome="removed")
         return claim._replace(outcome="ignored")

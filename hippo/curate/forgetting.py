@@ -11,10 +11,10 @@ from hippo.curate.evidence import overlaps, sentences, supports
 from hippo.curate.proposal import WRITER
 from hippo.curate.redact import Redactor, with_texts
 from hippo.curate.safe import Secret
-from hippo.errors import Invalid
+from hippo.errors import HippoError, Invalid
 from hippo.vault.change import Change
 from hippo.vault.chronicle import Claim, Entry, Logged, Reading, day_path, parse_day, write_tombstone
-from hippo.vault.dispute import parse_dispute
+from hippo.vault.dispute import Dispute, parse_dispute
 from hippo.vault.episode import Episode, parse_episode, path_id
 from hippo.vault.fact import Fact, read_fact
 from hippo.vault.names import field_name, fold, link, name_key, name_words
@@ -33,6 +33,7 @@ class Forgetting(Amendment):
         super().__init__(desk, change)
         self.gone: dict[str, Episode] = {}
         self.cut: dict[str, list[str]] = {}  # episode id -> the values that it must lose
+        self.shortened: set[str] = set()
         self.names: list[str] = []  # these go from every episode
         self.entities: set[str] = set()  # folded slugs of the notes whose summaries may tell of it
         self.values: list[str] = []  # all that must not stay in history
@@ -125,10 +126,15 @@ class Forgetting(Amendment):
     def side(self, draft: Draft, field: str, side: Fact) -> Fact | None:
         return self.without(draft.slug, field, side, by_source=True)
 
+    def ruling(self, draft: Draft, dispute: Dispute) -> Value | None:
+        is_gone = dispute.ruling is not None and self.is_forgotten(draft.slug, dispute.field, dispute.ruling)
+        return None if is_gone else dispute.ruling
+
     def entry(self, episode: Episode, touched: list[str], by_id: bool = True) -> Entry | None:
         rest = None if episode.id in self.gone else self.scrubbed(episode)
         if rest != episode:
             self.cut.setdefault(episode.id, [])
+            self.shortened.update([episode.id] if rest else [])
             self.values += [episode.text] if rest is None and not episode.secret else []
             self.values += [shown(fact["value"]) for fact in episode.facts if rest is None and "value" in fact]
             self.remove_file(sealed := original_path(self.config, self.shelf.pool, episode.id))
@@ -140,7 +146,7 @@ class Forgetting(Amendment):
         return rest and (rest, [slug for slug in touched if not self.is_forgotten(slug, "", "")])
 
     def scrubbed(self, episode: Episode) -> Episode | None:
-        facts = tuple(fact for fact in episode.facts if not self.is_given(fact))
+        facts = tuple(fact for fact in episode.facts if not self.is_forgotten(*self.stated(fact)))
         values = [shown(fact["value"]) for fact in episode.facts if fact not in facts and "value" in fact]
         values += self.cut.get(episode.id, [])
         quotes, text = self._quotes.get(episode.id, []), episode.text
@@ -163,11 +169,11 @@ class Forgetting(Amendment):
             else None
         )
 
-    def is_given(self, fact: dict[str, Any]) -> bool:
-        """Whether one of an episode's own facts states what is forgotten."""
+    def stated(self, fact: dict[str, Any]) -> tuple[str, str, Value]:
+        """The note, field and value of one of an episode's own facts."""
         cards = self.shelf.catalog.find(fact["entity"])
         field, value = field_name(fact.get("field") or fact["rel"]), fact.get("value", fact.get("target", ""))
-        return self.is_forgotten(cards[0].slug if cards else fact["entity"], field, value)
+        return cards[0].slug if cards else fact["entity"], field, value
 
     def waiting(self, path: str, data: bytes) -> None:
         with suppress(Invalid):
@@ -198,20 +204,34 @@ def forget_episode(desk: Desk, change: Change, episode: Episode) -> Forgetting:
 class ForgettingFact(Forgetting):
     def __init__(self, desk: Desk, change: Change, draft: Draft, field: str) -> None:
         super().__init__(desk, change)
-        self.slugs, self.field = _slugs(draft), field
+        self.slugs, self.field, self.since = _slugs(draft), field, draft.facts[field].at or ""
         self.held = [draft.facts[field].value, *(part.value for part in draft.facts[field].parts)]
         # An older report of the same value, from before it changed and changed back, is another matter.
         basis = draft.standings[field].basis
-        earlier = [reading for _, reading in draft.fields[field] if basis and reading.order < basis.reading.order]
+        stood = (reading for claim, reading in draft.fields[field] if claim.outcome not in ("disputed", "ignored"))
+        earlier = [reading for reading in stood if basis and reading.order < basis.reading.order]
         changed = any(
             claim.op == "set" and not self.is_forgotten(claim.entity, field, claim.value)
             for claim, _ in draft.fields[field]
         )
-        self.spared = {reading.episode for reading in earlier if changed and not draft.facts[field].items} - {""}
+        self.spared = {reading.episode for reading in earlier if changed and not draft.facts[field].items} - {
+            "",
+            *draft.facts[field].src,
+        }
         self.run([f'"{slug}"' for slug in self.slugs])
 
     def claim(self, claim: Claim, reading: Reading) -> Claim | None:
         return claim if reading.episode in self.spared else super().claim(claim, reading)
+
+    def waiting(self, path: str, data: bytes) -> None:
+        """`ask` gives a value that still waits, so that may be the one that the person means."""
+        with suppress(Invalid):
+            episode = parse_episode(path, data, self.config, self.desk.now)
+            for fact in episode.facts if episode.at > self.since else ():
+                entity, field, value = self.stated(fact)
+                if fold(entity) in self.slugs and field == self.field and not self.is_forgotten(entity, field, value):
+                    raise HippoError(f"a newer {field} waits in {episode.id}; forget that id, or `hippo sleep` first")
+        super().waiting(path, data)
 
     def scrubbed(self, episode: Episode) -> Episode | None:
         return episode if episode.id in self.spared else super().scrubbed(episode)

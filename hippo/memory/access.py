@@ -41,7 +41,14 @@ def open_store(path: str | None, github: str | None, settings: Settings) -> Stor
         from hippo.store.github import GitHubStore
 
         return GitHubStore(github or settings.get("HIPPO_GITHUB_REPO") or "", settings)
-    return LocalStore(Path(path or settings.get("HIPPO_VAULT") or ".").expanduser().resolve())
+    return LocalStore(Path(path or usual_folder(settings)).expanduser().resolve())
+
+
+def usual_folder(settings: Settings) -> str:
+    """As with git, the working folder may be one inside the vault."""
+    if named := settings.get("HIPPO_VAULT"):
+        return named
+    return next((str(folder) for folder in (Path.cwd(), *Path.cwd().parents) if os.path.isfile(folder / CONFIG)), ".")
 
 
 class Vault:

@@ -29,10 +29,12 @@ def save_desk(vault: Vault, desk: Desk, change: Change, known: Iterable[Secret] 
     vault.save(change)
     if not held:
         return
-    Themes(desk.shelf).mend(mended := Change(change.actor, change.message, trailers=change.trailers))
-    vault.save(mended)
+    try:
+        Themes(desk.shelf).mend(mended := Change(change.actor, change.message, trailers=change.trailers))
+        vault.save(mended)
+    finally:
+        purge_index(vault)
     held += [path for path, edit in mended.edits.items() if redactor.within(edit.before)]
-    purge_index(vault)
     for path in held:
         if vault.config.locate(path).role != "generated" and redactor.within(vault.store.read(path)):
             desk.warnings.append(f"{path}: your own text still holds a secret; take it out")

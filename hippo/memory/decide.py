@@ -50,6 +50,8 @@ def _set(
         raise HippoError(f"{card.title} has no open dispute on {name}; {others}")
     if card.type == "quest" and name in ("status", "deadline", "owner"):
         raise Invalid(f"{name} is part of the quest itself; edit it in {card.path}")
+    if name not in draft.facts and any(rel == name for rel, _ in draft.relations):
+        raise Invalid(f"{name} is a relation; `hippo remember --relation` adds one, and with --remove ends one")
     if pick and dispute:
         sides = {
             vault.config.human if vault.config.is_human(s.by) else s.by: s

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from functools import partial
 
+from hippo.curate.draft import described
 from hippo.curate.forgetting import Forgetting, ForgettingEntity, ForgettingFact, forget_episode
 from hippo.curate.redact import Redactor
 from hippo.curate.safe import Secret
@@ -51,13 +52,15 @@ def forget(
         change = vault.change(f"forget({vault.config.human}): remove something for good")
         what, forgetting, returned = _plan(vault, id, field, pool, change)
         forgetting.desk.finish(change)
-        shortened = sorted(forgetting.cut.keys() - forgetting.gone.keys())
+        shortened = sorted(forgetting.shortened)
         result = Forgotten(what, sorted(forgetting.gone), shortened, list(change.edits), forgetting.unsealed, returned)
         if not dry_run:
             vault.touched += [*result.removed, *shortened]
             vault.save(change)
-            save_pages(vault, forgetting.shelf.pool, change, "Something was forgotten.")
-            purge_index(vault)
+            try:
+                save_pages(vault, forgetting.shelf.pool, change, "Something was forgotten.")
+            finally:  # also if git refuses the commit
+                purge_index(vault)
             _look_back(vault, forgetting, change, result)
     return result
 
@@ -89,8 +92,9 @@ def _plan(
         return f"{card.title} and all that is said of it", ForgettingEntity(desk, change, draft), None
     if (name := field_name(field)) not in draft.facts:
         raise HippoError(f"{card.title} has no fact {field!r}; it has {', '.join(draft.facts) or 'none'}")
+    what = f"the {name} of {card.title} ({described(draft, name, draft.facts[name])['value'][:60]})"
     forgetting = ForgettingFact(desk, change, draft, name)
-    return f"the {name} of {card.title}", forgetting, draft.facts[name].text if name in draft.facts else None
+    return what, forgetting, draft.facts[name].text if name in draft.facts else None
 
 
 def _look_back(vault: Vault, forgetting: Forgetting, change: Change, result: Forgotten) -> None:

@@ -4,6 +4,8 @@ import warnings
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 
+import orjson
+
 from hippo.errors import Problem
 from hippo.memory.access import Vault
 from hippo.memory.digest import refresh_digests
@@ -13,10 +15,11 @@ from hippo.memory.twins import twins
 from hippo.search.shelf import Shelf
 from hippo.search.strengths import Strengths
 from hippo.vault.change import Change
+from hippo.vault.chronicle import Claim, Reading
 from hippo.vault.config import REVIEW
-from hippo.vault.fact import Fact
+from hippo.vault.fact import MASK
 from hippo.vault.handbook import write_handbook
-from hippo.vault.names import link, stem
+from hippo.vault.names import link, name_key, stem
 from hippo.vault.quest import ENDED
 from hippo.vault.review import MOST_LINES, Section, parse_review, write_review
 from hippo.vault.times import instant, local_day
@@ -73,17 +76,28 @@ def _cited(shelf: Shelf, id: str) -> str:
     return f"[[{day}#^{id}|{id}]] “{''.join(shelf.texts(id)[:1])[:80]}”"
 
 
-def _outranked(shelf: Shelf) -> list[str]:
-    """Among the last episodes, where the value that won still stands."""
+def _unheeded(shelf: Shelf) -> list[str]:
+    """Among the last episodes. One goes once what it wanted is so, or the human has spoken."""
     last = "select episode, read from readings where +pool = ?1 and episode != '' order by read desc limit 200"
-    rows = f"""select slug, field, said, json_extract(cast(data as text), '$[1][6]'), facts.value, author
-        from ({last}) cross join claims using (episode, read) cross join notes using (pool, entity)
-        cross join facts using (field) where claims.pool = ?1 and facts.path = notes.path and said != facts.value
-        and author != ?2 and json_extract(cast(data as text), '$[0][7]') = 'ignored'"""
-    return [
-        f"{link(slug)} · **{field}** = {Fact(said).text[:200]} ({by}), against {value[:200]} ({author})"
-        for slug, field, said, by, value, author in shelf.index.rows(rows, shelf.pool, shelf.config.human)
-    ]
+    rows = f"""select claims.data, slug, notes.path from ({last}) cross join claims using (episode, read)
+        cross join notes using (pool, entity)
+        where claims.pool = ?1 and json_extract(cast(claims.data as text), '$[0][7]') = 'ignored'"""
+    standing = "select value from facts where path = ? and field = ? and value != ? and (author != ? or at < ?)"
+    related, lines = "select 1 from links where path = ? and rel = ? and target = ?", []
+    for data, slug, path in shelf.index.rows(rows, shelf.pool):
+        fields, head = orjson.loads(data)
+        claim, reading = Claim(*fields), Reading(*head)
+        said, start = claim.said[:200], f"{link(slug)} · **{claim.field}**"
+        value = shelf.index.one(standing, path, claim.field, MASK, shelf.config.human, reading.read)
+        if value and claim.op == "set" and value != claim.said:
+            lines.append(f"{start} = {said} ({reading.by}), against {value[:200]}")
+        elif claim.op == "quest":
+            lines.append(f"{start} = {said} ({reading.by})")
+        elif (value and claim.op == "remove" and claim.said.lower() in value.lower()) or (
+            claim.op == "unlink" and shelf.index.one(related, path, claim.field, name_key(claim.said))
+        ):
+            lines.append(f"{start} is no longer {said} ({reading.by})")
+    return lines
 
 
 def put_review(
@@ -117,7 +131,7 @@ def put_review(
         "Files to mend": [f"`{p.path}`: {p.message}" for p in problems(index, pool) if p.path not in failing],
         "Warnings": [warning.partition(" To purge")[0] for warning in warned],
         "Asking to join": [f"`{path}`" for path in shelf.introductions()],
-        "Reports that lost to one with more authority (`hippo correct` overrules it)": _outranked(shelf),
+        "Reports that lacked the authority (if one is right, say so yourself)": _unheeded(shelf),
         "Rumors": listed("rumor", "~~", "at desc", lambda author, at: author or config.human),
         "Perhaps the same (`hippo merge`, or relate them as `distinct_from`)": [
             f"{link(one.slug)} and {link(other.slug)}" for one, other in twins(shelf)

@@ -1,6 +1,7 @@
 """The human's say over pools: listing them, granting them, and erasing one."""
 
 import shlex
+import warnings
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
@@ -68,6 +69,9 @@ def grant(vault: Vault, pool: str, *who: str, access: str | None = "read") -> Po
     change.put(path, before, document.write(meta | members, document.body))
     vault.index.refresh()
     vault.commit(change)
+    for id in (id for id in ids if access and vault.config.is_agent(id) and id not in vault.shelf().party):
+        if not vault.index.one("select 1 from episodes where agent = ?", id):
+            warnings.warn(f"no agent has used the id {id} yet; check its spelling", stacklevel=1)
     return _pool(vault, name)
 
 
@@ -84,9 +88,9 @@ def erase(vault: Vault, pool: str, dry_run: bool) -> tuple[list[str], list[str],
     for path in paths:
         change.put(path, store.read(path), None)
     vault.save(change)
+    purge_index(vault)
     store.commit()
     store.clear(root)
-    purge_index(vault)
     subjects = '--message-callback \'return message.partition(b":")[0] + b"\\n" + message.partition(b"\\n")[2]\''
     steps = (
         "To purge it from git's history, run this in a clone. It also cuts each commit's subject to its first word:\n"

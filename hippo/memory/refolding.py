@@ -5,7 +5,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 
 from hippo.curate.desk import Desk
-from hippo.curate.draft import Draft, relation_of
+from hippo.curate.draft import Draft, relation_of, relations_in
 from hippo.errors import Invalid
 from hippo.memory.access import Vault
 from hippo.memory.pages import put_handbook, put_review
@@ -130,6 +130,12 @@ class _Refolding:
                     del draft.relations[link.key]  # its reading is gone
                 elif link.key in logged and version.slug != draft.slug and link.key in version.relations:
                     draft.relate(link)
+        ended = {
+            relation_of(one).key for one in draft.log if (one.claim.op, one.claim.outcome) == ("unlink", "removed")
+        }
+        for key, link in relations_in(draft.log).items():  # one side has ended what the other has since said again
+            if key in ended and any(key in version.relations for version in versions):
+                draft.relate(link)
         for dispute in desk.shelf.disputes_on(draft.slug):
             logs = (one.fields.get(dispute.field, ()) for one in versions)
             gone = {r.episode for log in logs for _, r in log} - {

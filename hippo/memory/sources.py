@@ -18,11 +18,12 @@ from hippo.errors import Invalid
 from hippo.memory.digest import BEGIN, END
 from hippo.memory.turns import ASSISTANT, pool_of
 from hippo.vault.config import Config
-from hippo.vault.credentials import credentials, masked
+from hippo.vault.credentials import REDACTED, credentials, masked
 from hippo.vault.document import Document, as_text, decode, lowered, parse_document, present
 from hippo.vault.episode import MAX_FACTS, MAX_FIELD, MAX_NAME
 from hippo.vault.markdown import CODE, by_heading, sections
 from hippo.vault.note import split_tags
+from hippo.vault.redaction import is_distinctive, spellings
 from hippo.vault.times import instant, parse_instant
 
 MAX_JSON_BYTES = 256 * 2**20  # of one JSON document, or one line of an export
@@ -51,7 +52,7 @@ def from_path(path: Path, config: Config) -> Iterator[Row]:
 
 
 def from_lines(lines: Iterable[bytes] | Iterable[Mapping[str, Any]], config: Config) -> Iterator[Row]:
-    split = (line.splitlines() if isinstance(line, bytes) else [line] for line in lines)
+    split = (re.split(rb"\r(?!\n)", line) if isinstance(line, bytes) and b"\r" in line else [line] for line in lines)
     rest, is_first = enumerate(chain.from_iterable(split), 1), True
     for number, line in rest:
         place = f"line {number}"
@@ -172,15 +173,17 @@ def _markdown(file: Path, name: str, config: Config) -> Iterator[Row]:
         warnings.warn(f"{name}: it is dated by the file's own time: {error}", stacklevel=2)
     subject = present(entity=title[:MAX_NAME], type=_type(kind, config))
     for n, (text, whole) in enumerate(_parts(document.body, title, bool(own))):
-        prose = masked(re.sub(CODE, "", text))
+        found = credentials(whole)
+        repeats = spellings(filter(is_distinctive, found))
+        prose, shown = (repeats.sub(REDACTED, masked(part)) for part in (re.sub(CODE, "", text), whole))
         facts = [{"field": field, "value": value.strip(), "add": True} for field, value in _OBSERVATION.findall(prose)]
         facts += [{"rel": rel, "target": target} for rel, target in _RELATION.findall(prose)]
         facts = [subject | fact for fact in facts if len(str(fact.get("field"))) <= MAX_FIELD][:MAX_FACTS]
         common, ref = {"at": at, "about": [title], "tags": tags, "source": name}, _ref(f"{name}\n{text}")
-        yield name, common | present(text=masked(whole), ref=ref, facts=facts, properties=None if n else own)
-        if found := credentials(whole):  # these alone are encrypted, so that the rest can still be found
-            lines = (line for value in found for line in re.findall(f"(?m)^.*{re.escape(value)}.*", whole))
-            yield name, common | {"text": "\n".join(dict.fromkeys(lines)), "ref": f"{ref}:secret", "secret": True}
+        yield name, common | present(text=shown, ref=ref, facts=facts, properties=None if n else own)
+        if found:  # its lines alone are encrypted, so that the rest can still be found
+            lines = "\n".join(line for line in whole.split("\n") if line not in shown.split("\n"))
+            yield name, common | {"text": lines, "ref": f"{ref}:secret", "secret": True}
 
 
 def _parts(body: str, title: str, has_properties: bool) -> list[tuple[str, str]]:

@@ -48,31 +48,13 @@ class Git:
         network: bool = False,
         or_failure: bool = False,
     ) -> str:
-        """Not through GitPython, whose import takes as long as twenty of these."""
-        import subprocess
-
         from hippo.vault.credentials import masked
 
         if not self.installed:
             raise HippoError("git is not installed; install it, or use `hippo sleep --no-git`")
-        os.environ["NoDefaultCurrentDirectoryInExePath"] = "1"  # noqa: SIM112  # or Windows runs the working folder's git
         for pause in (0.1, 0.3, 1, 0):  # an editor's git plugin may hold the index for a moment
-            try:
-                done = subprocess.run(
-                    ["git", *_OPTIONS, *args],
-                    cwd=self.root,
-                    input=stdin,
-                    env=os.environ | _QUIET | (env or {}),
-                    capture_output=True,
-                    timeout=NETWORK_TIMEOUT if network else None,
-                    start_new_session=network,  # with no terminal, ssh cannot ask
-                )
-            except subprocess.TimeoutExpired:
-                raise GitFailed(f"there was no answer in {NETWORK_TIMEOUT} s") from None
-            out, error = (
-                data.decode(errors="surrogateescape").removesuffix("\n") for data in (done.stdout, done.stderr)
-            )
-            if not done.returncode or or_failure:
+            status, out, error = self._spawn(args, stdin, env or {}, network)
+            if not status or or_failure:
                 return out
             if "index.lock" not in error:
                 break
@@ -80,8 +62,24 @@ class Git:
         reason = "\n".join(line for line in f"{out}\n{error}".splitlines() if line and not line.startswith("hint:"))
         raise GitFailed(
             masked(re.sub(r"(?<=://)[^/\s]*@|(?<=\?)[^\s']*=[^\s']*", "***", reason))
-            or f"git exited with {done.returncode} and gave no reason"
+            or f"git exited with {status} and gave no reason"
         )
+
+    def _spawn(self, args: tuple[str, ...], stdin: bytes, env: dict[str, str], network: bool) -> tuple[int, str, str]:
+        """Not through GitPython, whose import takes as long as twenty of these. With no terminal, ssh cannot ask."""
+        import signal
+        from subprocess import PIPE, Popen, TimeoutExpired
+
+        os.environ["NODEFAULTCURRENTDIRECTORYINEXEPATH"] = "1"  # or Windows would run a git in the working folder
+        command, env = ["git", *_OPTIONS, *args], os.environ | _QUIET | env
+        git = Popen(command, stdin=PIPE, stdout=PIPE, stderr=PIPE, cwd=self.root, env=env, start_new_session=network)
+        with git:
+            try:
+                out, error = git.communicate(stdin, NETWORK_TIMEOUT if network and os.name != "nt" else None)
+            except TimeoutExpired:
+                os.killpg(git.pid, signal.SIGKILL)
+                raise GitFailed(f"there was no answer in {NETWORK_TIMEOUT} s") from None
+        return git.returncode, out.decode(errors="surrogateescape").removesuffix("\n"), error.decode(errors="replace")
 
     def ask(self, *args: str) -> str:
         """The answer of a command that fails when there is none."""
