@@ -28,4 +28,5 @@ jobs:
       - if: runner.os == 'Linux'
         run: bash .ci/run
       - if: runner.os != 'Linux' # what needs no fork, scheduler or service
-        run: python run.py test -k "test_notes or test_inbox or test_init or test_recall or test_hand_edits or test_rest"
+        run: python run.py test tests/test_{notes,inbox,init,recall,hand_edits,precedence,relations,rest}.py
+        shell: bash

@@ -46,7 +46,7 @@ _SHAPES = [
     r"(?![$<{]|\w+://|\d+-[a-z]+s?\b(?!-)|1Password|see\b|[a-z_]{1,40}(?:\.[A-Za-z_]{1,40}){1,5}\(\))"
     r"((?:[A-Z0-9]{4}(?: [A-Z0-9]{2,4}\b){2,8}|(?=[^\s\"'`]{0,100}(?:\d|-\w+-))[^\s\"'`]{5,200}[^\s\"'`.,;)]))",
 ]
-_CREDENTIAL = re.compile("|".join(_SHAPES), re.ASCII)
+_CREDENTIAL = "(?a)" + "|".join(_SHAPES)  # compiled only once there is a sign of one
 _SIGN = re.compile(
     r"[A-Za-z0-9_.~+/-]{16}|-----BEGIN|://|ass(?:word|phrase|code)|ASS|umber|UMBER|[Kk]ey|KEY|oken|OKEN|IBAN|[Ii]ban"
     r"|assport|curl|mysql|mariadb"
@@ -54,7 +54,7 @@ _SIGN = re.compile(
 
 
 def credentials(text: str) -> list[str]:
-    found = (match[match.lastindex or 0] for match in _CREDENTIAL.finditer(text)) if _SIGN.search(text) else ()
+    found = (match[match.lastindex or 0] for match in re.finditer(_CREDENTIAL, text)) if _SIGN.search(text) else ()
     return [value for value in found if value != REDACTED]
 
 
