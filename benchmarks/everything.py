@@ -90,7 +90,8 @@ def elsewhere(vault, asked):
         yield "GitHub", "the first recall", shown([remote("recall", asked[0])])
         for command in ("recall", "remember"):
             yield "GitHub", command, shown([remote(command, one) for one in asked[:RUNS]])
-        yield "GitHub", "sleep, of 5 episodes", shown([remote("sleep")])
+        yield "GitHub", "the first sleep, which checks every note", shown([remote("sleep")])
+        yield "GitHub", "sleep, of an episode", shown([remote("remember", asked[-1]) and remote("sleep")])
 
 
 def measure(folder, size):

@@ -3,6 +3,7 @@
 from bisect import insort
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 from hippo.curate.hand_edits import HandEdits
@@ -37,6 +38,10 @@ class Draft:
     @property
     def slug(self) -> str:
         return self.note.slug
+
+    @cached_property
+    def leak(self) -> str | None:
+        return self.note.leak(self.config)
 
     @property
     def tags(self) -> tuple[str, ...]:

@@ -95,8 +95,8 @@ class _Filing:
     def checked(self, proposal: Proposal) -> Proposal:
         card, value = self.find(proposal.subject), proposal.value
         draft = self.desk.open(card.path) if card else None
-        if draft and (leak := draft.note.leak(self.config)):
-            raise Invalid(f"{draft.note.path}: {leak}")
+        if draft and draft.leak:
+            raise Invalid(f"{draft.note.path}: {draft.leak}")
         if isinstance(value, Subject):
             self.find(value, party=True)
             return proposal

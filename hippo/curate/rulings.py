@@ -33,7 +33,7 @@ def apply_ruling(desk: Desk, dispute: Dispute) -> bool:
     revised = held and draft.standings[dispute.field].rule == "ruled" and not same_value(held.value, dispute.ruling)
     if not (dispute.is_open or revised or (held and held.status == "disputed")):
         return False
-    if leak := draft.note.leak(desk.config):
-        raise Invalid(f"{draft.note.path}: {leak}")
+    if draft.leak:
+        raise Invalid(f"{draft.note.path}: {draft.leak}")
     decide(desk, draft, dispute.field, dispute.ruling, dispute)
     return True

@@ -72,7 +72,7 @@ class _Refolding:
             desk = self._desk(name[0])
             desk.trusts_log, desk.safe.files = True, self.sealed | desk.safe.files
             with suppress(Invalid):
-                if (draft := self._draft(desk, name)) and not draft.note.leak(vault.config):
+                if (draft := self._draft(desk, name)) and not draft.leak:
                     self._refold(desk, draft, self.versions[name])
                 elif draft:
                     del desk.drafts[draft.note.path]
