@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache
 from typing import Any, NamedTuple
 
 from hippo.answer.question import Question
@@ -30,6 +31,7 @@ class Statements:
         self.desk, self.question, self.moment = desk, question, moment
         self.shelf, self.catalog = desk.shelf, desk.shelf.catalog
         self._known: dict[str, list[Statement]] = {}
+        self._draft, self._reports = cache(self._open), cache(lambda draft: links_in(draft.log))
 
     def of(self, path: str) -> list[Statement]:
         if path not in self._known:
@@ -50,9 +52,12 @@ class Statements:
                     context = second.context | first.context | first.name | first.hints
                     yield second._replace(context=context, via=first.source)
 
+    def _open(self, path: str) -> Draft:
+        return self.desk.open(path).as_of(self.moment) if self.moment else self.desk.open(path)
+
     def _read(self, path: str) -> Iterator[Statement]:
         try:
-            draft = self.desk.open(path).as_of(self.moment) if self.moment else self.desk.open(path)
+            draft = self._draft(path)
         except Invalid:
             return
         note = draft.note
@@ -93,27 +98,25 @@ class Statements:
     def _links(self, draft: Draft) -> Iterator[tuple[dict[str, Any], tuple[str, ...]]]:
         """A question for a person may also be answered by a relation to the note, if that has nothing of its own."""
         question, names = self.question, set(key_terms(" ".join([draft.note.title, *draft.note.aliases])))
+        ways = {rel: question.direction(rel, names) for rel in {rel for rel, _ in draft.relations}}
         for relation in draft.relations.values():
-            if question.direction(relation.rel, names) != "in":
+            if ways[relation.rel] != "in":
                 cards = self.catalog.find(link(relation.target), party=True)
                 yield self._link(draft, relation, cards[0].title if cards else relation.target), ()
-        own = [*(rel for rel, _ in draft.relations), *(word for fact in draft.facts.values() for word in fact.keywords)]
+        own = [*ways, *(word for fact in draft.facts.values() for word in fact.keywords)]
         is_open = question.wants == "person" and not question.found_in(set(key_terms(" ".join(own))))
-        incoming = "select rel, path from links where pool = ? and target = ? limit 50"
-        for rel, path in self.shelf.index.rows(incoming, self.shelf.pool, key := name_key(draft.slug)):
-            way = question.direction(rel, names) or (
-                "in" if is_open and question.found_in(set(key_terms(rel))) else None
-            )
-            with suppress(Invalid):
-                if way == "in" and (found := (source := self.desk.open(path)).relations.get((rel, key))):
-                    yield self._link(source, found, source.note.title), ()
+        incoming = "select rel, target, path from links where pool = ? and target = ? limit 50"
+        for rel, target, path in self.shelf.index.rows(incoming, self.shelf.pool, name_key(draft.slug)):
+            way = question.direction(rel, names)
+            if way == "in" or (not way and is_open and question.found_in(set(key_terms(rel)))):
+                with suppress(Invalid):
+                    if found := (source := self._draft(path)).relations.get((rel, target)):
+                        yield self._link(source, found, source.note.title), ()
 
     def _link(self, draft: Draft, relation: Relation, value: str) -> dict[str, Any]:
         """It is canon as a fact would be."""
-        reporters = {
-            relation.by,
-            *(reading.by for _, reading in links_in(draft.log).get(relation.key, ()) if reading.episode),
-        }
+        reports = self._reports(draft).get(relation.key, ())
+        reporters = {relation.by, *(reading.by for _, reading in reports if reading.episode)}
         is_sure = len(reporters) >= draft.config.canon_threshold or any(self.desk.rank(by, draft) for by in reporters)
         status = "canon" if is_sure else "rumor"
         return present(field=relation.rel, value=value, status=status, by=relation.by, src=relation.src)

@@ -57,6 +57,7 @@ class Draft:
 
     def refold(self, log: list[Logged]) -> None:
         self.log, self.fields = log, {name: list[Logged]() for name in sorted(self.changed)}
+        self.endings = [logged for logged in log if logged.claim.op == "unlink"]
         for logged in log:
             if logged.claim.op in FACT_OPS:
                 self.fields.setdefault(logged.claim.field, []).append(logged)
@@ -85,6 +86,8 @@ class Draft:
     def file(self, logged: Logged) -> str:
         """Put a claim in its place in the log. For one on a field, say what came of it."""
         insort(self.log, logged, key=_order)
+        if logged.claim.op == "unlink":
+            self.endings.append(logged)
         if logged.claim.op not in FACT_OPS:
             return ""
         name = logged.claim.field

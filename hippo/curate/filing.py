@@ -215,8 +215,9 @@ class _Filing:
         card, author, is_ending = self.find(subject, party=True), self.episode.agent, claim.op == "unlink"
         target = card.slug if card else unlink(subject.name) if is_ending else self.draft(subject).slug
         relation, claim = Relation(claim.field, target, author, (self.episode.id,)), claim._replace(value=target)
-        opposite, held = "link" if is_ending else "unlink", draft.relations.get(relation.key)
-        later = (old for old in draft.log if old.claim.op == opposite and old.reading.at > self.episode.at)
+        held = draft.relations.get(relation.key)
+        opposite = [old for old in draft.log if old.claim.op == "link"] if is_ending else draft.endings
+        later = (old for old in opposite if old.reading.at > self.episode.at)
         if any(
             old.reading.by == author and old.reading.episode and relation_of(old).key == relation.key for old in later
         ):
