@@ -66,8 +66,9 @@ class Question:
         "Whom does Bo manage?" is out, and "Who manages Bo?" is in. A noun, such as `landlord`, is used both ways.
         """
         head, *rest = rel.split("_")
+        terms = set(key_terms(rel))
         said = [(word, set(key_terms(word))) for word in words(fold(self.text))]
-        verb = next((n for n, (_, own) in enumerate(said) if own & set(key_terms(rel))), None)
+        verb = next((n for n, (_, own) in enumerate(said) if own & terms), None)
         name = next((n for n, (_, own) in enumerate(said) if own & subject and n != verb), None)
         if verb is None or name is None or rel in _MUTUAL or not (rest or head.endswith("s")):
             return None

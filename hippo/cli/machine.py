@@ -37,7 +37,8 @@ def list_() -> None:
     """List every setting, with where its value comes from. Keys are hidden."""
     from hippo.connect.machine import SHORT_NAMES, shown
 
-    found = [shown(settings(), name) for name in SHORT_NAMES]
+    current = settings()
+    found = [shown(current, name) for name in SHORT_NAMES]
     show(
         {"settings": found},
         "\n".join(f"{one.name:<21}" + (f"{one.value}  ({one.source})" if one.value else "-") for one in found),

@@ -71,9 +71,9 @@ class Draft:
         later = [logged for logged in self.log if logged.reading.episode and logged.reading.at > moment]
         past.meta, ids = dict(self.meta), {logged.reading.episode for logged in later}
         past.relations = {key: link for key, link in self.relations.items() if not link.src or not ids >= set(link.src)}
-        then = relations_in(logged for logged in self.log if logged.reading.episode not in ids)
-        ended = {relation_of(logged).key for logged in later if logged.claim.op == "unlink"}
-        past.relations |= {key: then[key] for key in ended & then.keys()}
+        if ended := {relation_of(logged).key for logged in later if logged.claim.op == "unlink"}:
+            then = relations_in(logged for logged in self.log if logged.reading.episode not in ids)
+            past.relations |= {key: then[key] for key in ended & then.keys()}
         for claim, _ in reversed(later):
             if (claim.op, claim.outcome) == ("quest", "updated"):
                 past.meta[claim.field] = (claim.detail or {}).get("was")
@@ -191,9 +191,9 @@ class Draft:
 
 def described(draft: Draft, field: str, fact: Fact) -> dict[str, Any]:
     """A fact with its source. A secret's value is never part of it."""
-    config, basis = draft.config, draft.standings[field].basis if field in draft.standings else None
+    config, standing = draft.config, draft.standings.get(field)
     hidden = fact.is_secret or field in draft.note.exposed(config)
-    rivals = draft.standings[field].rivals if field in draft.standings and not hidden else []
+    basis, rivals = (standing.basis, standing.rivals) if standing and not hidden else (None, [])
     return present(
         field=field,
         value=MASK if hidden else masked(fact.text),
@@ -201,7 +201,7 @@ def described(draft: Draft, field: str, fact: Fact) -> dict[str, Any]:
         by=fact.by or config.human,
         at=fact.at,
         src=fact.src,
-        quote=basis.claim.quote if basis and not hidden else None,
+        quote=basis.claim.quote if basis else None,
         sides=[{"value": masked(side.text), "by": side.by or config.human} for side in rivals[-10:]],
     )
 

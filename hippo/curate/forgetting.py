@@ -62,7 +62,8 @@ class Forgetting(Amendment):
         finder = Redactor(map(Secret, [*needles, *self.names, *self.cut, *self.entities]))
         self.rewrite((path, data) for path, data in days.items() if finder.within(data))
         for path, data in self.shelf.files("inbox"):
-            self.waiting(path, data)
+            with suppress(Invalid):
+                self.waiting(path, data, parse_episode(path, data, self.config, self.desk.now))
         self.refold()
         for draft in self.desk.drafts.values():
             self.tidy(draft)
@@ -175,12 +176,10 @@ class Forgetting(Amendment):
         field, value = field_name(fact.get("field") or fact["rel"]), fact.get("value", fact.get("target", ""))
         return cards[0].slug if cards else fact["entity"], field, value
 
-    def waiting(self, path: str, data: bytes) -> None:
-        with suppress(Invalid):
-            episode = parse_episode(path, data, self.config, self.desk.now)
-            entry = self.entry(episode, [], by_id=episode.id != path_id(path))  # a file's name may be used again
-            if not entry or entry[0] != episode:
-                self.change.put(path, data, entry and entry[0].write())
+    def waiting(self, path: str, data: bytes, episode: Episode) -> None:
+        entry = self.entry(episode, [], by_id=episode.id != path_id(path))  # a file's name may be used again
+        if not entry or entry[0] != episode:
+            self.change.put(path, data, entry and entry[0].write())
 
     def tidy(self, draft: Draft) -> None:
         """What a note has that no claim accounts for: relations and a summary from before the log."""
@@ -204,8 +203,9 @@ def forget_episode(desk: Desk, change: Change, episode: Episode) -> Forgetting:
 class ForgettingFact(Forgetting):
     def __init__(self, desk: Desk, change: Change, draft: Draft, field: str) -> None:
         super().__init__(desk, change)
-        self.slugs, self.field, self.since = _slugs(draft), field, draft.facts[field].at or ""
-        self.held = [draft.facts[field].value, *(part.value for part in draft.facts[field].parts)]
+        fact = draft.facts[field]
+        self.slugs, self.field, self.since = _slugs(draft), field, fact.at or ""
+        self.held = [fact.value, *(part.value for part in fact.parts)]
         # An older report of the same value, from before it changed and changed back, is another matter.
         basis = draft.standings[field].basis
         stood = (reading for claim, reading in draft.fields[field] if claim.outcome not in ("disputed", "ignored"))
@@ -214,24 +214,19 @@ class ForgettingFact(Forgetting):
             claim.op == "set" and not self.is_forgotten(claim.entity, field, claim.value)
             for claim, _ in draft.fields[field]
         )
-        self.spared = {reading.episode for reading in earlier if changed and not draft.facts[field].items} - {
-            "",
-            *draft.facts[field].src,
-        }
+        self.spared = {reading.episode for reading in earlier if changed and not fact.items} - {"", *fact.src}
         self.run([f'"{slug}"' for slug in self.slugs])
 
     def claim(self, claim: Claim, reading: Reading) -> Claim | None:
         return claim if reading.episode in self.spared else super().claim(claim, reading)
 
-    def waiting(self, path: str, data: bytes) -> None:
+    def waiting(self, path: str, data: bytes, episode: Episode) -> None:
         """`ask` gives a value that still waits, so that may be the one that the person means."""
-        with suppress(Invalid):
-            episode = parse_episode(path, data, self.config, self.desk.now)
-            for fact in episode.facts if episode.at > self.since else ():
-                entity, field, value = self.stated(fact)
-                if fold(entity) in self.slugs and field == self.field and not self.is_forgotten(entity, field, value):
-                    raise HippoError(f"a newer {field} waits in {episode.id}; forget that id, or `hippo sleep` first")
-        super().waiting(path, data)
+        for fact in episode.facts if episode.at > self.since else ():
+            entity, field, value = self.stated(fact)
+            if fold(entity) in self.slugs and field == self.field and not self.is_forgotten(entity, field, value):
+                raise HippoError(f"a newer {field} waits in {episode.id}; forget that id, or `hippo sleep` first")
+        super().waiting(path, data, episode)
 
     def scrubbed(self, episode: Episode) -> Episode | None:
         return episode if episode.id in self.spared else super().scrubbed(episode)

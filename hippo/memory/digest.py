@@ -5,6 +5,7 @@ where neither `@file` imports nor markup are acted on.
 """
 
 import re
+import warnings
 from itertools import chain, zip_longest
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from hippo.memory.briefing import upcoming
 from hippo.search.recall import tokens
 from hippo.search.shelf import Shelf
 from hippo.search.strengths import Strengths
+from hippo.vault.change import Change
 from hippo.vault.credentials import masked
 from hippo.vault.document import decode, encode
 from hippo.vault.fact import MASK
@@ -105,14 +107,20 @@ def keep_digest(vault: Vault, file: StrPath, *, budget: int = 600, remove: bool 
 
 def refresh_digests(vault: Vault) -> list[str]:
     """Gives any warnings. A file that has lost its region, as on another branch, is left alone."""
-    warnings = []
+    failures = []
     for path, budget in vault.store.noted("digests").items() if vault.store.is_real else ():
         try:
             if Path(path).is_file():
                 _write(Path(path), digest(vault, budget=budget), may_add=False)
         except (OSError, Invalid) as error:
-            warnings.append(f"a digest was not refreshed: {error}")
-    return warnings
+            failures.append(f"a digest was not refreshed: {error}")
+    return failures
+
+
+def commit_with_digests(vault: Vault, change: Change) -> None:
+    vault.commit(change)
+    for warning in refresh_digests(vault):
+        warnings.warn(warning, stacklevel=2)
 
 
 def _write(file: Path, content: str | None, may_add: bool = True) -> None:

@@ -1,6 +1,5 @@
 """Feedback, pins and restoring, and turning the access log's reads into marks."""
 
-import warnings
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
@@ -9,7 +8,7 @@ from dataclasses import dataclass
 from hippo.errors import HippoError, Invalid
 from hippo.files import replace_file
 from hippo.memory.access import Vault
-from hippo.memory.digest import refresh_digests
+from hippo.memory.digest import commit_with_digests
 from hippo.memory.episodes import pool_with
 from hippo.memory.get import find
 from hippo.search.strengths import Strengths
@@ -52,9 +51,7 @@ def pin(vault: Vault, id: str, field: str | None = None, *, pool: str | None = N
     if faded := tuple(one for one in sources if not remove and strengths.archived([one]) == "faded"):
         path = waiting_path(vault.config, shelf.pool, vault.config.human)
         change.put(path, None, write_marks([Mark("restored", now(), vault.config.human, faded)]))
-    vault.commit(change)
-    for warning in refresh_digests(vault):
-        warnings.warn(warning, stacklevel=1)
+    commit_with_digests(vault, change)
     return Marked([], round(Strengths.of(vault.index, shelf.pool).strength(sources), 3) if remove else 1.0)
 
 

@@ -12,8 +12,7 @@ from hippo.memory.briefing import upcoming
 from hippo.memory.overdue import trouble
 from hippo.memory.pages import lately_marked
 from hippo.memory.twins import twins
-from hippo.search.shelf import Shelf
-from hippo.vault.chronicle import Claim
+from hippo.search.shelf import Shelf, logged_in
 from hippo.vault.credentials import masked
 from hippo.vault.document import as_text, parse_document
 from hippo.vault.episode import made_at
@@ -102,12 +101,11 @@ def _learned(shelf: Shelf, run: str) -> list[Record]:
         cross join claims using (episode, read) cross join notes using (pool, entity) where pool = ?1"""
     standing, found = "select value, status from facts where path = ? and field = ?", {}
     for data, slug, title, path in shelf.index.rows(claims, shelf.pool, run):
-        fields, reading = orjson.loads(data)
-        claim = Claim(*fields)
+        claim, reading = logged_in(data)
         if claim.op in ("set", "add", "link", "quest") and claim.outcome not in ("ignored", "outdated", "echoed"):
             value, status = next(iter(shelf.index.rows(standing, path, claim.field)), (Fact(claim.value).text, ""))
             line = {"slug": slug, "title": title, "field": claim.field, "value": masked(value)[:200], "status": status}
-            found[slug, claim.field] = line | {"outcome": claim.outcome, "by": reading[6]}
+            found[slug, claim.field] = line | {"outcome": claim.outcome, "by": reading.by}
     return sorted(found.values(), key=lambda line: line["outcome"] == "confirmed")[:MOST]
 
 

@@ -1,21 +1,17 @@
 """Gathering what the handbook and the review show."""
 
-import warnings
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 
-import orjson
-
 from hippo.errors import Problem
 from hippo.memory.access import Vault
-from hippo.memory.digest import refresh_digests
+from hippo.memory.digest import commit_with_digests
 from hippo.memory.status import problems
 from hippo.memory.themes import Themes
 from hippo.memory.twins import twins
-from hippo.search.shelf import Shelf
+from hippo.search.shelf import Shelf, logged_in
 from hippo.search.strengths import Strengths
 from hippo.vault.change import Change
-from hippo.vault.chronicle import Claim, Reading
 from hippo.vault.config import REVIEW
 from hippo.vault.fact import MASK
 from hippo.vault.handbook import write_handbook
@@ -52,9 +48,7 @@ def save_pages(
     put_handbook(vault.shelf(), pages)
     if generated := parse_review(vault.store.read(vault.config.root(pool) + REVIEW))[0]:
         put_review(shelf, pages, generated, headline, [], [])
-    vault.commit(pages)
-    for warning in refresh_digests(vault):
-        warnings.warn(warning, stacklevel=2)
+    commit_with_digests(vault, pages)
 
 
 def lately_marked(shelf: Shelf, op: str) -> list[tuple[str, str, str]]:
@@ -85,8 +79,7 @@ def _unheeded(shelf: Shelf) -> list[str]:
     standing = "select value from facts where path = ? and field = ? and value != ? and (author != ? or at < ?)"
     related, lines = "select 1 from links where path = ? and rel = ? and target = ?", []
     for data, slug, path in shelf.index.rows(rows, shelf.pool):
-        fields, head = orjson.loads(data)
-        claim, reading = Claim(*fields), Reading(*head)
+        claim, reading = logged_in(data)
         said, start = claim.said[:200], f"{link(slug)} · **{claim.field}**"
         value = shelf.index.one(standing, path, claim.field, MASK, shelf.config.human, reading.read)
         if value and claim.op == "set" and value != claim.said:

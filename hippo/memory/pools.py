@@ -69,7 +69,8 @@ def grant(vault: Vault, pool: str, *who: str, access: str | None = "read") -> Po
     change.put(path, before, document.write(meta | members, document.body))
     vault.index.refresh()
     vault.commit(change)
-    for id in (id for id in ids if access and vault.config.is_agent(id) and id not in vault.shelf().party):
+    shelf = vault.shelf()
+    for id in (id for id in ids if access and vault.config.is_agent(id) and id not in shelf.party):
         if not vault.index.one("select 1 from episodes where agent = ?", id):
             warnings.warn(f"no agent has used the id {id} yet; check its spelling", stacklevel=1)
     return _pool(vault, name)

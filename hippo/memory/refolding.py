@@ -130,9 +130,7 @@ class _Refolding:
                     del draft.relations[link.key]  # its reading is gone
                 elif link.key in logged and version.slug != draft.slug and link.key in version.relations:
                     draft.relate(link)
-        ended = {
-            relation_of(one).key for one in draft.log if (one.claim.op, one.claim.outcome) == ("unlink", "removed")
-        }
+        ended = {relation_of(one).key for one in draft.endings if one.claim.outcome == "removed"}
         for key, link in relations_in(draft.log).items():  # one side has ended what the other has since said again
             if key in ended and any(key in version.relations for version in versions):
                 draft.relate(link)

@@ -22,7 +22,7 @@ from hippo.memory.saver import Saver
 from hippo.memory.sleep import pull_first
 from hippo.memory.sync import push
 from hippo.memory.upkeep import Upkeep
-from hippo.vault.chronicle import Claim
+from hippo.search.shelf import logged_in
 from hippo.vault.config import SHARED
 from hippo.vault.credentials import masked
 from hippo.vault.episode import ulid
@@ -220,7 +220,7 @@ class _Sitting:
 
     def _made_of(self, pool: str, item: Item) -> dict[str, Any]:
         rows = self.vault.index.column("select data from claims where episode = ? and pool = ?", item.episode.id, pool)
-        claims = [Claim(*orjson.loads(data)[0]) for data in rows]
+        claims = [logged_in(data).claim for data in rows]
 
         def named(*ops: str) -> list[str]:
             return [f"{claim.entity}.{claim.field}".rstrip(".") for claim in claims if claim.op in ops]

@@ -71,9 +71,8 @@ def remember(
     if (kind := as_text(kind, "kind").lower()) not in KINDS and not vault.config.kind(kind):
         raise Invalid(f"`kind` must be one of {', '.join([*KINDS, *vault.config.kinds])}")
     intake = _Intake(vault)
-    pool, episode = intake.read(
-        fields | {"at": as_text(at, "at") and parse_moment(as_text(at, "at"), vault.config.zone)}
-    )
+    when = as_text(at, "at")
+    pool, episode = intake.read(fields | {"at": when and parse_moment(when, vault.config.zone)})
     intake.pools, vault.author = [pool, SHARED], episode.agent
     if episode.agent != vault.config.human:
         episode = episode._replace(recalled=_recalled(vault, episode.agent))

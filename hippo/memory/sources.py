@@ -182,7 +182,8 @@ def _markdown(file: Path, name: str, config: Config) -> Iterator[Row]:
         common, ref = {"at": at, "about": [title], "tags": tags, "source": name}, _ref(f"{name}\n{text}")
         yield name, common | present(text=shown, ref=ref, facts=facts, properties=None if n else own)
         if found:  # its lines alone are encrypted, so that the rest can still be found
-            lines = "\n".join(line for line in whole.split("\n") if line not in shown.split("\n"))
+            unchanged = set(shown.split("\n"))
+            lines = "\n".join(line for line in whole.split("\n") if line not in unchanged)
             yield name, common | {"text": lines, "ref": f"{ref}:secret", "secret": True}
 
 

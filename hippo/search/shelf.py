@@ -105,11 +105,7 @@ class Shelf:
         rows = """select data from claims where entity = ? and pool = ? and read < ? and (episode = '' or not exists
             (select 1 from readings where episode = claims.episode and pool = claims.pool and read > claims.read))
             order by rowid"""
-        log = []
-        for data in self.index.column(rows, fold(slug), self.pool, before):
-            claim, reading = orjson.loads(data)
-            claim[5] = tuple(claim[5])
-            log.append(Logged(Claim(*claim), Reading(*reading)))
+        log = [logged_in(data) for data in self.index.column(rows, fold(slug), self.pool, before)]
         for claim, reading in [logged for logged in log if logged.claim.op == "renamed"]:
             log += self.log(str(claim.value), before=reading.read)
         return sorted(log, key=lambda logged: (logged.reading.order, logged.reading.episode))
@@ -161,3 +157,10 @@ class Shelf:
         rows = """select id, path from episodes where key = ?1 and pool = ?2 and waiting <= ?3
             union all select id, path from forgotten where key = ?1 and pool = ?2"""
         return next(iter(self.index.rows(rows, episode.key, self.pool, waiting)), None)
+
+
+def logged_in(data: bytes) -> Logged:
+    """What the `data` column of the index's `claims` holds."""
+    claim, reading = orjson.loads(data)
+    claim[5] = tuple(claim[5])
+    return Logged(Claim(*claim), Reading(*reading))

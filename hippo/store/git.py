@@ -25,8 +25,14 @@ _UNFINISHED = {
     "CHERRY_PICK_HEAD": "cherry-pick",
     "REVERT_HEAD": "revert",
 }
-_QUIET = {"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never", "GIT_EDITOR": "true", "GIT_OPTIONAL_LOCKS": "0"}
-_QUIET |= {"LC_ALL": "C", "LANGUAGE": "C"}  # some of its messages are read
+_QUIET = {
+    "GIT_TERMINAL_PROMPT": "0",
+    "GCM_INTERACTIVE": "never",
+    "GIT_EDITOR": "true",
+    "GIT_OPTIONAL_LOCKS": "0",
+    "LC_ALL": "C",  # some of its messages are read
+    "LANGUAGE": "C",
+}
 # git does not flush objects by default. Its housekeeping would go on in the background after hippo has exited.
 _OPTIONS = ["-c", "core.fsync=committed", "-c", "core.fsyncMethod=batch", "-c", "gc.autoDetach=false"]
 _NO_HOUSEKEEPING = ["-c", "gc.auto=0", "-c", "maintenance.auto=false"]

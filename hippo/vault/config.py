@@ -34,7 +34,7 @@ _ID = re.compile(r"[a-z0-9][a-z0-9-]{0,62}")
 _NOT_AGENTS = ("human", "curator", "unknown", "hippocampus")
 _SCAFFOLDING = ("readme.md", "agents.md", "claude.md")
 _FOLDERS = ("inbox", "chronicle", "disputes", "secrets", "pools", "themes")
-_CREDENTIALS: tuple[str, ...] = (
+_CREDENTIALS = (
     "_password",
     "_passphrase",
     "_passcode",
@@ -42,8 +42,11 @@ _CREDENTIALS: tuple[str, ...] = (
     "_secret_key",
     "_private_key",
     "_access_token",
+    "_auth_token",
+    "_api_token",
+    "_passport_number",
+    "_passport_no",
 )
-_CREDENTIALS += ("_auth_token", "_api_token", "_passport_number", "_passport_no")
 _RECIPIENTS = ("recipient", "recipients")
 _RELATIONS = "member_of part_of located_in owns handles requires blocks involves works_at knows related_to"
 
